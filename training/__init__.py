@@ -1,0 +1,1 @@
+"""Recipes that make the models and calibrations shipped in the package."""
