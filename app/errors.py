@@ -1,0 +1,66 @@
+"""Every way in which a request can fail, each with a stable code."""
+
+from enum import Enum
+
+
+class Problem(Enum):
+    """An HTTP status and a title. The member's name, in lower case, is the code."""
+
+    MALFORMED_REQUEST = 400, "The request cannot be read"
+    KEY_REQUIRED = 401, "An API key is required"
+    KEY_INVALID = 401, "The API key is unknown or revoked"
+    FORBIDDEN = 403, "The API key does not allow this"
+    NOT_FOUND = 404, "There is no such path"
+    SPEAKER_NOT_FOUND = 404, "There is no such speaker"
+    SAMPLE_NOT_FOUND = 404, "There is no such sample"
+    KEY_NOT_FOUND = 404, "There is no such key"
+    METHOD_NOT_ALLOWED = 405, "The path does not take this method"
+    NAME_TAKEN = 409, "The collection already has a speaker of this name"
+    LAST_SAMPLE = 409, "A speaker's last sample cannot be deleted"
+    UPLOAD_TOO_LARGE = 413, "The upload is too large"
+    AUDIO_TOO_LONG = 413, "The audio is too long"
+    TOO_MANY_CHANNELS = 413, "The audio has too many channels"
+    SAMPLE_RATE_TOO_HIGH = 413, "The sample rate is too high"
+    TOO_MANY_FILES = 413, "The request has too many files"
+    TOO_MANY_SAMPLES = 413, "The speaker has too many samples"
+    NAME_TOO_LONG = 413, "The name is too long"
+    METADATA_TOO_LARGE = 413, "The metadata is too large"
+    INVALID_REQUEST = 422, "A field is missing or wrong"
+    EMPTY_AUDIO = 422, "The file holds no audio"
+    UNREADABLE_AUDIO = 422, "The file is not audio in a known format"
+    NO_AUDIO_TRACK = 422, "The file has no audio track"
+    INVALID_SAMPLES = 422, "The audio holds values that are not numbers"
+    SILENT_AUDIO = 422, "The audio is silent"
+    NO_SPEECH = 422, "No speech was heard"
+    TOO_LITTLE_SPEECH = 422, "There is too little speech"
+    DIFFERENT_VOICE = 422, "The sample is not this speaker's voice"
+    MIXED_CHANNELS = 422, "The channels hold different voices"
+    UNKNOWN_ENGINE = 422, "There is no such engine"
+    ENGINE_NOT_INSTALLED = 422, "The engine's model is not installed"
+    INVALID_MODEL = 422, "The model cannot be used"
+    INVALID_ARCHIVE = 422, "The archive is damaged or of an unknown version"
+    INTERNAL_ERROR = 500, "The service failed"
+    DOWNLOAD_FAILED = 502, "The model could not be downloaded"
+    REBUILDING = 503, "Voiceprints are being rebuilt"
+    OVERLOADED = 503, "Too much work is waiting"
+    DATABASE_UNAVAILABLE = 503, "The database cannot be reached"
+    CANNOT_START = 503, "The service cannot start"
+    STORAGE_FULL = 507, "The disk is full"
+
+    def __init__(self, status: int, title: str) -> None:
+        self.status = status
+        self.title = title
+
+    @property
+    def code(self) -> str:
+        return self.name.lower()
+
+
+class AppError(Exception):
+    """A failure that users see. `detail` names the cause and the remedy."""
+
+    def __init__(self, problem: Problem, detail: str, **extensions: object) -> None:
+        super().__init__(detail)
+        self.problem = problem
+        self.detail = detail
+        self.extensions = extensions

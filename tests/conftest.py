@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parent.parent
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder of public speech, format samples and checkpoints beside the checkout."""
+    folder = ROOT.parent / "shared"
+    if not (folder / "speech").is_dir():
+        pytest.skip("needs the public test data in ../shared")
+    return folder
