@@ -1,0 +1,1 @@
+"""Speaker embeddings from ONNX networks, and the store that holds them."""

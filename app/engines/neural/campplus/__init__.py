@@ -1,0 +1,1 @@
+"""CAM++ (Wang and others, 2023), rebuilt from its checkpoint as a fast ONNX graph."""

@@ -1,0 +1,122 @@
+"""The layout of CAM++, written once for floating-point and integer steps."""
+
+from dataclasses import replace
+
+import numpy as np
+from onnx import TensorProto
+
+from app.engines.neural.campplus.checkpoint import Weights
+from app.engines.neural.campplus.floating import FloatSteps, Tensor
+from app.engines.neural.campplus.graph import INPUT, Graph
+from app.engines.neural.campplus.layers import Convolution, read_convolution, read_norm
+from app.engines.neural.campplus.segments import Segments, add_segments
+from app.features.filterbank import NUM_BANDS
+
+INPUT_SHAPE = (1, "frames", NUM_BANDS)
+HEAD_CHANNELS = 32
+BANDS_PER_GROUP = 4
+DENSE_BLOCKS = ((12, 1), (24, 2), (16, 2))  # layers, dilation
+
+
+def add_network(weights: Weights, head: FloatSteps, trunk: FloatSteps) -> str:
+    """Add the network to the steps' graph, and return the name of the embedding."""
+    x = _head(weights, head)
+    if trunk is not head:
+        x = trunk.enter("xvector.tdnn.linear", head.leave(x))
+    return _pool(weights, trunk.graph, trunk.leave(_trunk(weights, trunk, x)))
+
+
+def _head(weights: Weights, steps: FloatSteps) -> Tensor:
+    """Shapes: (1, frames, bands) -> (1, frames / 2, channels)."""
+    x = steps.reshape(
+        steps.enter("input", INPUT), [1, -1, NUM_BANDS // BANDS_PER_GROUP, BANDS_PER_GROUP]
+    )
+    first = _over_groups(read_convolution(weights, "head.conv1", "head.bn1"))
+    x = steps.reshape(steps.convolve(x, first, relu=True), [1, -1, NUM_BANDS, HEAD_CHANNELS])
+    for stage in ("head.layer1", "head.layer2"):
+        x = _residual_block(weights, steps, x, f"{stage}.0", stride=2)
+        x = _residual_block(weights, steps, x, f"{stage}.1", stride=1)
+    x = steps.convolve(x, read_convolution(weights, "head.conv2", "head.bn2", stride=2), relu=True)
+    delay = read_convolution(
+        weights, "xvector.tdnn.linear", "xvector.tdnn.nonlinear.batchnorm", stride=2
+    )
+    outputs, inputs, size = delay.weight.shape
+    # The checkpoint flattens the head's output by channel, then band. Here bands come first.
+    by_band = delay.weight.reshape(outputs, HEAD_CHANNELS, -1, size).swapaxes(1, 2)
+    delay = replace(delay, weight=by_band.reshape(delay.weight.shape))
+    return steps.convolve(steps.reshape(x, [1, -1, inputs]), delay, relu=True)
+
+
+def _over_groups(layer: Convolution) -> Convolution:
+    """Restate a 3 × 3 convolution of one channel with groups of neighbouring bands as channels.
+
+    The result is the same, but the fast integer kernels need at least four channels.
+    """
+    group = BANDS_PER_GROUP
+    weight = np.zeros((group, HEAD_CHANNELS, 3, 3 * group), np.float32)
+    for band in range(group):
+        weight[band, :, :, group + band - 1 : group + band + 2] = layer.weight[:, 0]
+    weight = weight.reshape(-1, 3, 3, group).transpose(0, 3, 1, 2)
+    return replace(layer, weight=weight, bias=np.tile(layer.bias, group))
+
+
+def _residual_block(
+    weights: Weights, steps: FloatSteps, x: Tensor, name: str, *, stride: int
+) -> Tensor:
+    first = read_convolution(weights, f"{name}.conv1", f"{name}.bn1", stride=stride)
+    hidden = steps.convolve(x, first, relu=True)
+    if stride > 1:
+        shortcut = read_convolution(
+            weights, f"{name}.shortcut.0", f"{name}.shortcut.1", stride=stride
+        )
+        x = steps.convolve(x, shortcut, relu=False)
+    return steps.residual(hidden, read_convolution(weights, f"{name}.conv2", f"{name}.bn2"), x)
+
+
+def _trunk(weights: Weights, steps: FloatSteps, x: Tensor) -> Tensor:
+    segments = add_segments(steps.graph, x.value)
+    for block, (num_layers, dilation) in enumerate(DENSE_BLOCKS, 1):
+        for layer in range(1, num_layers + 1):
+            x = _dense_layer(
+                weights, steps, x, f"xvector.block{block}.tdnnd{layer}", dilation, segments
+            )
+        name, last = f"xvector.transit{block}", block == len(DENSE_BLOCKS)
+        x = steps.rectify(x, read_norm(weights, f"{name}.nonlinear.batchnorm"))
+        norm = "xvector.out_nonlinear.batchnorm" if last else None
+        x = steps.convolve(x, read_convolution(weights, f"{name}.linear", norm), relu=last)
+    return x
+
+
+def _dense_layer(
+    weights: Weights, steps: FloatSteps, x: Tensor, name: str, dilation: int, segments: Segments
+) -> Tensor:
+    hidden = steps.rectify(x, read_norm(weights, f"{name}.nonlinear1.batchnorm"))
+    bottleneck = read_convolution(weights, f"{name}.linear1", f"{name}.nonlinear2.batchnorm")
+    hidden = steps.convolve(hidden, bottleneck, relu=True)
+    local = read_convolution(weights, f"{name}.cam_layer.linear_local", dilation=dilation)
+    gates = _gates(weights, steps, hidden, f"{name}.cam_layer", segments)
+    return steps.append_gated(x, steps.convolve(hidden, local, relu=False), gates, segments)
+
+
+def _gates(
+    weights: Weights, steps: FloatSteps, hidden: Tensor, name: str, segments: Segments
+) -> str:
+    """The context-aware mask, once a segment instead of once a frame: (segments, channels)."""
+    add = steps.graph.add
+    first, second = (read_convolution(weights, f"{name}.linear{index}") for index in (1, 2))
+    sums = add("Flatten", steps.sum_segments(hidden, segments), axis=2)
+    value = add("MatMul", segments.contexts, sums)
+    value = add("Relu", add("Gemm", value, hidden.steps[:, None] * first.matrix, first.bias))
+    return add("Sigmoid", add("Gemm", value, second.matrix, second.bias))
+
+
+def _pool(weights: Weights, graph: Graph, frames: str) -> str:
+    """Mean and unbiased deviation over time, then the last layer."""
+    add = graph.add
+    count = add("Cast", add("Shape", frames, start=1, end=2), to=TensorProto.FLOAT)
+    mean = add("Div", add("ReduceSum", frames, [1], keepdims=0), count)
+    centred = add("Sub", frames, mean)
+    squares = add("ReduceSum", add("Mul", centred, centred), [1], keepdims=0)
+    deviation = add("Sqrt", add("Div", squares, add("Sub", count, np.float32(1))))
+    last = read_convolution(weights, "xvector.dense.linear", "xvector.dense.nonlinear.batchnorm")
+    return add("Gemm", add("Concat", mean, deviation, axis=1), last.matrix, last.bias)
