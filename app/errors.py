@@ -30,6 +30,7 @@ class Problem(Enum):
     UNREADABLE_AUDIO = 422, "The file is not audio in a known format"
     NO_AUDIO_TRACK = 422, "The file has no audio track"
     INVALID_SAMPLES = 422, "The audio holds values that are not numbers"
+    SAMPLE_RATE_TOO_LOW = 422, "The sample rate is too low"
     SILENT_AUDIO = 422, "The audio is silent"
     NO_SPEECH = 422, "No speech was heard"
     TOO_LITTLE_SPEECH = 422, "There is too little speech"
