@@ -3,9 +3,15 @@
 from functools import cache
 
 import numpy as np
-from scipy import fft
 
-from app.features.frames import FFT_SIZE, FRAME_LENGTH, SAMPLE_RATE, Floats, split_frames
+from app.features.frames import (
+    FFT_SIZE,
+    FRAME_LENGTH,
+    FRAME_STEP,
+    SAMPLE_RATE,
+    Floats,
+    split_frames,
+)
 
 NUM_BANDS = 80
 PRE_EMPHASIS = np.float32(0.97)
@@ -16,7 +22,8 @@ WINDOWS = {
     "hanning": np.hanning(FRAME_LENGTH).astype(np.float32),
 }
 ENERGY_FLOOR = np.finfo(np.float32).eps
-BLOCK_FRAMES = 512
+BLOCK_FRAMES = 320
+GROUP_BANDS = 20
 
 
 @cache
@@ -28,16 +35,48 @@ def mel_filters(num_bands: int, low_hz: float = 20, high_hz: float = SAMPLE_RATE
     return np.maximum(0, 1 - distances).astype(np.float32)
 
 
-def log_filterbank(samples: Floats, *, num_bands: int = NUM_BANDS, window: str = "povey") -> Floats:
-    """Shapes: (num_samples,) in [-1, 1] -> (num_frames, num_bands)."""
-    frames = split_frames(samples)
-    energies = np.empty((len(frames), num_bands), np.float32)
-    for start in range(0, len(frames), BLOCK_FRAMES):
-        block = frames[start : start + BLOCK_FRAMES]
-        block = block - block.mean(axis=1, keepdims=True)
-        block[:, 1:] -= PRE_EMPHASIS * block[:, :-1]
-        block[:, 0] *= 1 - PRE_EMPHASIS
-        spectrum = fft.rfft(block * WINDOWS[window], FFT_SIZE)
-        power = spectrum.real**2 + spectrum.imag**2
-        energies[start : start + BLOCK_FRAMES] = power @ mel_filters(num_bands)
-    return np.log(np.maximum(energies, ENERGY_FLOOR))
+def log_filterbank(
+    samples: Floats, *, num_bands: int = NUM_BANDS, window: str = "povey", gain: float = 1
+) -> Floats:
+    """The filter banks of `gain * samples`, where full scale is 1.
+
+    Shapes: (num_samples,) -> (num_frames, num_bands).
+    """
+    num_frames = len(split_frames(samples))
+    energies = np.empty((num_frames, num_bands), np.float32)
+    padded = np.zeros((min(num_frames, BLOCK_FRAMES), FFT_SIZE), np.float32)
+    taper = WINDOWS[window] * np.float32(gain * FFT_SIZE)
+    for start in range(0, num_frames, BLOCK_FRAMES):
+        stop = min(start + BLOCK_FRAMES, num_frames)
+        frames = _emphasized(samples[start * FRAME_STEP : (stop - 1) * FRAME_STEP + FRAME_LENGTH])
+        np.multiply(frames, taper, out=padded[: len(frames), :FRAME_LENGTH])
+        # Only a scaled transform stays in single precision, which is six times as fast.
+        power = np.abs(np.fft.rfft(padded[: len(frames)], norm="forward"))
+        power *= power
+        for bins, bands, weights in _filter_groups(num_bands):
+            np.matmul(power[:, bins], weights, out=energies[start:stop, bands])
+    np.maximum(energies, ENERGY_FLOOR, out=energies)
+    return np.log(energies, out=energies)
+
+
+def _emphasized(samples: Floats) -> Floats:
+    """Frames without their means, pre-emphasized. Frames overlap, so filter before splitting."""
+    filtered = samples.copy()
+    filtered[1:] -= PRE_EMPHASIS * samples[:-1]
+    raw = split_frames(samples)
+    means = np.einsum("ij->i", raw) / FRAME_LENGTH
+    frames: Floats = split_frames(filtered) - (1 - PRE_EMPHASIS) * means[:, None]
+    frames[:, 0] = (1 - PRE_EMPHASIS) * (raw[:, 0] - means)
+    return frames
+
+
+@cache
+def _filter_groups(num_bands: int) -> list[tuple[slice, slice, Floats]]:
+    """The filters in groups, each with only the bins that it covers: most weights are zero."""
+    groups = []
+    for first in range(0, num_bands, GROUP_BANDS):
+        bands = slice(first, first + GROUP_BANDS)
+        covered = np.flatnonzero(mel_filters(num_bands)[:, bands].any(axis=1))
+        bins = slice(covered[0], covered[-1] + 1)
+        groups.append((bins, bands, mel_filters(num_bands)[bins, bands].copy()))
+    return groups

@@ -1,7 +1,7 @@
 """The grid that every feature shares: 25 ms frames, 10 ms apart, of 16 kHz audio."""
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
@@ -17,4 +17,6 @@ def split_frames(samples: Floats) -> Floats:
     """View the samples as whole frames. Shapes: (num_samples,) -> (num_frames, FRAME_LENGTH)."""
     if len(samples) < FRAME_LENGTH:
         return np.empty((0, FRAME_LENGTH), samples.dtype)
-    return sliding_window_view(samples, FRAME_LENGTH)[::FRAME_STEP]
+    shape = (1 + (len(samples) - FRAME_LENGTH) // FRAME_STEP, FRAME_LENGTH)
+    (stride,) = samples.strides
+    return as_strided(samples, shape, (FRAME_STEP * stride, stride), writeable=False)
