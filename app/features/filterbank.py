@@ -56,7 +56,8 @@ def log_filterbank(
         for bins, bands, weights in _filter_groups(num_bands):
             np.matmul(power[:, bins], weights, out=energies[start:stop, bands])
     np.maximum(energies, ENERGY_FLOOR, out=energies)
-    return np.log(energies, out=energies)
+    np.log(energies, out=energies)
+    return energies
 
 
 def _emphasized(samples: Floats) -> Floats:

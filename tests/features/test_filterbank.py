@@ -33,7 +33,7 @@ def test_matches_kaldi_at_any_length(length, seed):
 
 
 @pytest.mark.parametrize("window", WINDOWS)
-@pytest.mark.parametrize("num_bands", [3, 23, 64, 80, 128])
+@pytest.mark.parametrize("num_bands", [3, 23, 64, 80, 120])
 def test_matches_kaldi_with_other_options(window, num_bands):
     samples = sound(8000)
     ours = log_filterbank(samples, num_bands=num_bands, window=window)
