@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 import onnx
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import DecodeError, Message  # type: ignore[import-untyped]
 
 from app.engines.neural.engine import MAX_WINDOW_FRAMES, MIN_WINDOW_FRAMES, NeuralEngine
 from app.errors import AppError, Problem

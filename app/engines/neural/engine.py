@@ -7,8 +7,8 @@ from dataclasses import astuple
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
+from app.audio.detector import DETECTOR_VERSION, near
 from app.audio.recording import Recording
 from app.engines.neural.frontend import FrontEnd
 from app.engines.neural.runtime import open_session
@@ -27,7 +27,7 @@ class NeuralEngine:
     def __init__(self, name: str, model: Path, front_end: FrontEnd, source_sha256: str) -> None:
         self.name = name
         self.front_end = front_end
-        recipe = (VERSION, astuple(front_end), source_sha256)
+        recipe = (VERSION, DETECTOR_VERSION, astuple(front_end), source_sha256)
         self.fingerprint = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
         self._session = open_session(model)
         self._input = self._session.get_inputs()[0].name
@@ -53,8 +53,9 @@ class NeuralEngine:
         return self._average([frames])
 
     def _spoken_frames(self, recording: Recording) -> Floats:
+        """Drop long pauses. Short ones stay, as they did when the networks were trained."""
         frames = self.frames(recording)
-        return frames[_near(recording.speech)] if recording.speech.any() else frames
+        return frames[near(recording.speech, MARGIN_FRAMES)] if recording.speech.any() else frames
 
     def _average(self, pieces: Iterable[Floats]) -> Floats:
         weighted = [
@@ -76,11 +77,5 @@ class NeuralEngine:
         return _unit(embedding.ravel().astype(np.float32))
 
 
-def _near(speech: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Which frames lie within the margin of speech. Short pauses stay, as they did in training."""
-    nearby = np.convolve(speech, np.ones(2 * MARGIN_FRAMES + 1, np.float32))
-    return nearby[MARGIN_FRAMES:-MARGIN_FRAMES] > 0
-
-
 def _unit(vector: Floats) -> Floats:
-    return vector / np.float32(max(np.linalg.norm(vector), 1e-12))
+    return vector / np.float32(max(float(np.linalg.norm(vector)), 1e-12))

@@ -1,6 +1,4 @@
-"""The network's steps in floating point. Every tensor is channel-last, with a batch of one."""
-
-from dataclasses import dataclass, field, replace
+"""The network's steps in floating point."""
 
 import numpy as np
 
@@ -8,15 +6,6 @@ from app.engines.neural.campplus.graph import Graph
 from app.engines.neural.campplus.layers import Convolution, Norm
 from app.engines.neural.campplus.segments import Segments
 from app.features.frames import Floats
-
-
-@dataclass(frozen=True)
-class Tensor:
-    """A value in the graph. If it is quantized, it stands for (value - zero) * steps."""
-
-    value: str
-    steps: Floats = field(default_factory=lambda: np.ones(1, np.float32))
-    zero: int = 0
 
 
 class FloatSteps:
@@ -27,44 +16,37 @@ class FloatSteps:
         self.taps: dict[str, str] = {}
         """The values that an integer graph rounds, by the name of their layer."""
 
-    def enter(self, name: str, value: str) -> Tensor:
+    def enter(self, name: str, value: str) -> str:
         self.taps[name] = value
-        return Tensor(value)
+        return value
 
-    def leave(self, x: Tensor) -> str:
-        return x.value
+    def leave(self, x: str) -> str:
+        return x
 
-    def reshape(self, x: Tensor, shape: list[int]) -> Tensor:
-        return replace(x, value=self.graph.add("Reshape", x.value, shape))
+    def reshape(self, x: str, shape: list[int]) -> str:
+        return self.graph.add("Reshape", x, shape)
 
-    def convolve(self, x: Tensor, layer: Convolution, *, relu: bool) -> Tensor:
+    def convolve(self, x: str, layer: Convolution, *, relu: bool) -> str:
         add, rank = self.graph.add, layer.weight.ndim
         if layer.weight.shape[2:] == (1,):
-            value = add("Add", add("MatMul", x.value, layer.matrix), layer.bias)
+            x = add("Add", add("MatMul", x, layer.matrix), layer.bias)
         else:  # ONNX Runtime cancels the transposes between neighbours.
-            value = add("Transpose", x.value, perm=[0, rank - 1, *range(1, rank - 1)])
-            value = add("Conv", value, layer.weight, layer.bias, **layer.geometry)
-            value = add("Transpose", value, perm=[0, *range(2, rank), 1])
-        return self.enter(layer.name, add("Relu", value) if relu else value)
+            x = add("Transpose", x, perm=[0, rank - 1, *range(1, rank - 1)])
+            x = add("Conv", x, layer.weight, layer.bias, **layer.geometry)
+            x = add("Transpose", x, perm=[0, *range(2, rank), 1])
+        return self.enter(layer.name, add("Relu", x) if relu else x)
 
-    def residual(self, x: Tensor, layer: Convolution, shortcut: Tensor) -> Tensor:
-        """ReLU(layer(x) + shortcut)."""
-        total = self.graph.add("Add", self.convolve(x, layer, relu=False).value, shortcut.value)
+    def residual(self, x: str, layer: Convolution, shortcut: str) -> str:
+        total = self.graph.add("Add", self.convolve(x, layer, relu=False), shortcut)
         return self.enter(f"{layer.name}.sum", self.graph.add("Relu", total))
 
-    def rectify(self, x: Tensor, norm: Norm) -> Tensor:
-        """ReLU(norm(x))."""
+    def rectify(self, x: str, norm: Norm) -> str:
         add = self.graph.add
-        return self.enter(
-            norm.name, add("Relu", add("Add", add("Mul", x.value, norm.gain), norm.shift))
-        )
+        return self.enter(norm.name, add("Relu", add("Add", add("Mul", x, norm.gain), norm.shift)))
 
-    def sum_segments(self, x: Tensor, segments: Segments) -> str:
-        """Still in units of `x.steps`. Shapes: (1, frames, channels) -> (1, segments, channels)."""
-        return self.graph.add("MatMul", segments.members, x.value)
+    def sum_segments(self, x: str, segments: Segments) -> tuple[str, Floats]:
+        return self.graph.add("MatMul", segments.members, x), np.ones(1, np.float32)
 
-    def append_gated(self, x: Tensor, new: Tensor, gates: str, segments: Segments) -> Tensor:
-        """Add the channels of `new` to `x`, each frame times the gates of its segment."""
+    def append_gated(self, x: str, new: str, gates: str, segments: Segments, reader: Norm) -> str:
         add = self.graph.add
-        gated = add("Mul", new.value, add("Gather", gates, segments.of_frame))
-        return Tensor(add("Concat", x.value, gated, axis=2))
+        return add("Concat", x, add("Mul", new, add("Gather", gates, segments.of_frame)), axis=2)

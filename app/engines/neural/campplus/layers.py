@@ -17,6 +17,8 @@ class Norm:
     name: str
     gain: Floats
     shift: Floats
+    input_mean: Floats
+    input_deviation: Floats
 
 
 @dataclass(frozen=True)
@@ -43,9 +45,10 @@ class Convolution:
 
 def read_norm(weights: Weights, name: str) -> Norm:
     deviation = np.sqrt(weights[f"{name}.running_var"] + np.float32(NORM_EPSILON))
+    mean = weights[f"{name}.running_mean"]
     gain = weights.get(f"{name}.weight", np.float32(1)) / deviation
-    shift = weights.get(f"{name}.bias", np.float32(0)) - gain * weights[f"{name}.running_mean"]
-    return Norm(name, gain, shift)
+    shift = weights.get(f"{name}.bias", np.float32(0)) - gain * mean
+    return Norm(name, gain, shift, mean, deviation)
 
 
 def read_convolution(

@@ -1,35 +1,38 @@
 """The layout of CAM++, written once for floating-point and integer steps."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from onnx import TensorProto
 
 from app.engines.neural.campplus.checkpoint import Weights
-from app.engines.neural.campplus.floating import FloatSteps, Tensor
 from app.engines.neural.campplus.graph import INPUT, Graph
 from app.engines.neural.campplus.layers import Convolution, read_convolution, read_norm
 from app.engines.neural.campplus.segments import Segments, add_segments
+from app.engines.neural.campplus.steps import Steps, Tensor
 from app.features.filterbank import NUM_BANDS
 
 INPUT_SHAPE = (1, "frames", NUM_BANDS)
 HEAD_CHANNELS = 32
 BANDS_PER_GROUP = 4
+TIME_DELAY = "xvector.tdnn.linear"
 DENSE_BLOCKS = ((12, 1), (24, 2), (16, 2))  # layers, dilation
 
 
-def add_network(weights: Weights, head: FloatSteps, trunk: FloatSteps) -> str:
+def add_network(weights: Weights, head: Steps[Any], trunk: Steps[Any]) -> str:
     """Add the network to the steps' graph, and return the name of the embedding."""
     x = _head(weights, head)
+    segments = add_segments(trunk.graph, INPUT)
     if trunk is not head:
-        x = trunk.enter("xvector.tdnn.linear", head.leave(x))
-    return _pool(weights, trunk.graph, trunk.leave(_trunk(weights, trunk, x)))
+        x = trunk.enter(TIME_DELAY, head.leave(x))
+    return _pool(weights, trunk.graph, trunk.leave(_trunk(weights, trunk, x, segments)))
 
 
-def _head(weights: Weights, steps: FloatSteps) -> Tensor:
+def _head(weights: Weights, steps: Steps[Tensor]) -> Tensor:
     """Shapes: (1, frames, bands) -> (1, frames / 2, channels)."""
     x = steps.reshape(
-        steps.enter("input", INPUT), [1, -1, NUM_BANDS // BANDS_PER_GROUP, BANDS_PER_GROUP]
+        steps.enter("head.input", INPUT), [1, -1, NUM_BANDS // BANDS_PER_GROUP, BANDS_PER_GROUP]
     )
     first = _over_groups(read_convolution(weights, "head.conv1", "head.bn1"))
     x = steps.reshape(steps.convolve(x, first, relu=True), [1, -1, NUM_BANDS, HEAD_CHANNELS])
@@ -37,9 +40,7 @@ def _head(weights: Weights, steps: FloatSteps) -> Tensor:
         x = _residual_block(weights, steps, x, f"{stage}.0", stride=2)
         x = _residual_block(weights, steps, x, f"{stage}.1", stride=1)
     x = steps.convolve(x, read_convolution(weights, "head.conv2", "head.bn2", stride=2), relu=True)
-    delay = read_convolution(
-        weights, "xvector.tdnn.linear", "xvector.tdnn.nonlinear.batchnorm", stride=2
-    )
+    delay = read_convolution(weights, TIME_DELAY, "xvector.tdnn.nonlinear.batchnorm", stride=2)
     outputs, inputs, size = delay.weight.shape
     # The checkpoint flattens the head's output by channel, then band. Here bands come first.
     by_band = delay.weight.reshape(outputs, HEAD_CHANNELS, -1, size).swapaxes(1, 2)
@@ -61,7 +62,7 @@ def _over_groups(layer: Convolution) -> Convolution:
 
 
 def _residual_block(
-    weights: Weights, steps: FloatSteps, x: Tensor, name: str, *, stride: int
+    weights: Weights, steps: Steps[Tensor], x: Tensor, name: str, *, stride: int
 ) -> Tensor:
     first = read_convolution(weights, f"{name}.conv1", f"{name}.bn1", stride=stride)
     hidden = steps.convolve(x, first, relu=True)
@@ -73,41 +74,37 @@ def _residual_block(
     return steps.residual(hidden, read_convolution(weights, f"{name}.conv2", f"{name}.bn2"), x)
 
 
-def _trunk(weights: Weights, steps: FloatSteps, x: Tensor) -> Tensor:
-    segments = add_segments(steps.graph, x.value)
+def _trunk(weights: Weights, steps: Steps[Tensor], x: Tensor, segments: Segments) -> Tensor:
     for block, (num_layers, dilation) in enumerate(DENSE_BLOCKS, 1):
+        transit = f"xvector.transit{block}"
+        reader = read_norm(weights, f"{transit}.nonlinear.batchnorm")
         for layer in range(1, num_layers + 1):
-            x = _dense_layer(
-                weights, steps, x, f"xvector.block{block}.tdnnd{layer}", dilation, segments
-            )
-        name, last = f"xvector.transit{block}", block == len(DENSE_BLOCKS)
-        x = steps.rectify(x, read_norm(weights, f"{name}.nonlinear.batchnorm"))
+            name = f"xvector.block{block}.tdnnd{layer}"
+            new, gates = _dense_layer(weights, steps, x, name, dilation, segments)
+            x = steps.append_gated(x, new, gates, segments, reader)
+        last = block == len(DENSE_BLOCKS)
         norm = "xvector.out_nonlinear.batchnorm" if last else None
-        x = steps.convolve(x, read_convolution(weights, f"{name}.linear", norm), relu=last)
+        narrow = read_convolution(weights, f"{transit}.linear", norm)
+        x = steps.convolve(steps.rectify(x, reader), narrow, relu=last)
     return x
 
 
 def _dense_layer(
-    weights: Weights, steps: FloatSteps, x: Tensor, name: str, dilation: int, segments: Segments
-) -> Tensor:
+    weights: Weights, steps: Steps[Tensor], x: Tensor, name: str, dilation: int, segments: Segments
+) -> tuple[Tensor, str]:
+    """New channels, and their context-aware mask: once a segment, instead of once a frame."""
     hidden = steps.rectify(x, read_norm(weights, f"{name}.nonlinear1.batchnorm"))
     bottleneck = read_convolution(weights, f"{name}.linear1", f"{name}.nonlinear2.batchnorm")
     hidden = steps.convolve(hidden, bottleneck, relu=True)
     local = read_convolution(weights, f"{name}.cam_layer.linear_local", dilation=dilation)
-    gates = _gates(weights, steps, hidden, f"{name}.cam_layer", segments)
-    return steps.append_gated(x, steps.convolve(hidden, local, relu=False), gates, segments)
 
-
-def _gates(
-    weights: Weights, steps: FloatSteps, hidden: Tensor, name: str, segments: Segments
-) -> str:
-    """The context-aware mask, once a segment instead of once a frame: (segments, channels)."""
     add = steps.graph.add
-    first, second = (read_convolution(weights, f"{name}.linear{index}") for index in (1, 2))
-    sums = add("Flatten", steps.sum_segments(hidden, segments), axis=2)
-    value = add("MatMul", segments.contexts, sums)
-    value = add("Relu", add("Gemm", value, hidden.steps[:, None] * first.matrix, first.bias))
-    return add("Sigmoid", add("Gemm", value, second.matrix, second.bias))
+    first, second = (read_convolution(weights, f"{name}.cam_layer.linear{i}") for i in (1, 2))
+    sums, units = steps.sum_segments(hidden, segments)
+    gates = add("MatMul", segments.contexts, add("Flatten", sums, axis=2))
+    gates = add("Relu", add("Gemm", gates, units[:, None] * first.matrix, first.bias))
+    gates = add("Sigmoid", add("Gemm", gates, second.matrix, second.bias))
+    return steps.convolve(hidden, local, relu=False), gates
 
 
 def _pool(weights: Weights, graph: Graph, frames: str) -> str:

@@ -7,7 +7,7 @@ from onnx import TensorProto
 
 from app.engines.neural.campplus.graph import Graph
 
-SEGMENT_FRAMES = 100
+SEGMENT_FRAMES = 200  # 100 of the dense layers' frames
 
 
 @dataclass(frozen=True)
@@ -24,11 +24,11 @@ class Segments:
     """Turns segments' sums into own mean plus overall mean. Shape: (segments, segments)."""
 
 
-def add_segments(graph: Graph, value: str) -> Segments:
-    """`value` has the shape (1, frames, channels)."""
+def add_segments(graph: Graph, filterbank: str) -> Segments:
+    """`filterbank` is (1, frames, bands). The dense layers see every second frame of it."""
     add, zero, one = graph.add, np.int64(0), np.int64(1)
-    num_frames = add("Gather", add("Shape", value), one)
-    of_frame = add("Div", add("Range", zero, num_frames, one), np.int64(SEGMENT_FRAMES))
+    num_frames = add("Gather", add("Shape", filterbank), one)
+    of_frame = add("Div", add("Range", zero, num_frames, np.int64(2)), np.int64(SEGMENT_FRAMES))
     indices = add("Range", zero, add("Add", add("Gather", of_frame, np.int64(-1)), one), one)
     column = add("Unsqueeze", indices, [1])
     members = add("Cast", add("Equal", column, of_frame), to=TensorProto.FLOAT)
