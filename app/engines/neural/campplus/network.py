@@ -110,10 +110,12 @@ def _dense_layer(
 def _pool(weights: Weights, graph: Graph, frames: str) -> str:
     """Mean and unbiased deviation over time, then the last layer."""
     add = graph.add
-    count = add("Cast", add("Shape", frames, start=1, end=2), to=TensorProto.FLOAT)
-    mean = add("Div", add("ReduceSum", frames, [1], keepdims=0), count)
+    length = add("Shape", frames, start=1, end=2)
+    count = add("Cast", length, to=TensorProto.FLOAT)
+    ones = add("Expand", np.float32(1), length)  # A product sums faster than ReduceSum does.
+    mean = add("Div", add("MatMul", ones, frames), count)
     centred = add("Sub", frames, mean)
-    squares = add("ReduceSum", add("Mul", centred, centred), [1], keepdims=0)
+    squares = add("MatMul", ones, add("Mul", centred, centred))
     deviation = add("Sqrt", add("Div", squares, add("Sub", count, np.float32(1))))
     last = read_convolution(weights, "xvector.dense.linear", "xvector.dense.nonlinear.batchnorm")
     return add("Gemm", add("Concat", mean, deviation, axis=1), last.matrix, last.bias)

@@ -40,7 +40,7 @@ def probe_batches(part: int) -> list[Floats]:
 
 
 def _decay(seconds: float) -> Floats:
-    return np.exp(np.arange(LENGTH, dtype=np.float32) / np.float32(-seconds * SAMPLE_RATE))
+    return np.exp(np.arange(LENGTH) / (-seconds * SAMPLE_RATE)).astype(np.float32)
 
 
 def _filtered(samples: Floats, response: Floats) -> Floats:

@@ -51,4 +51,4 @@ def _reach(name: str, peaks: Floats) -> Floats:
     if name.startswith("head."):  # Its sums and reshapes need one range for all channels.
         return np.full_like(peaks, peaks.max())
     shared = min(HEADROOM * float(peaks.max()), FLOOR_IN_MEDIANS * float(np.median(peaks)))
-    return np.maximum(np.float32(HEADROOM) * peaks, np.float32(shared))
+    return (np.float32(HEADROOM) * peaks).clip(min=shared)
