@@ -86,7 +86,7 @@ def _channel_blocks(
     audible = False
     for channels in _within(blocks, selection.ranges) if selection.ranges else blocks:
         if len(channels[0]):
-            audible = audible or any(np.ptp(channel) > QUIETEST for channel in channels)
+            audible = audible or any(map(_is_audible, channels))
             yield channels
     if not audible:
         whole = selection.channel is None and not selection.ranges
@@ -96,6 +96,11 @@ def _channel_blocks(
             if whole
             else "The chosen part of the audio is silent. Check `channel` and `ranges`.",
         )
+
+
+def _is_audible(samples: Floats) -> bool:
+    """A constant is silence too, though resampling leaves rounding errors on it."""
+    return bool(np.ptp(samples) > QUIETEST + 1e-5 * abs(samples[0]))
 
 
 def _read(

@@ -3,22 +3,24 @@
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import signal
 
+from app.audio.bandwidth import NARROW_HZ, highest_frequency_hz, is_narrowband, telephone_band
+from app.audio.detector import Mask, near, speech_mask
+from app.audio.quality import Quality, clipped_fraction, signal_to_noise_db
 from app.errors import AppError, Problem
 from app.features.filterbank import log_filterbank
-from app.features.frames import (
-    FRAME_LENGTH,
-    FRAME_STEP,
-    FRAMES_PER_SECOND,
-    SAMPLE_RATE,
-    Floats,
-)
+from app.features.frames import FRAME_LENGTH, FRAME_STEP, FRAMES_PER_SECOND, SAMPLE_RATE, Floats
+
+MIN_SPEECH_SECONDS = 0.1
+SHORTEST_WORD_SECONDS = 0.25
+AROUND_SPEECH_FRAMES = 30
 
 
 class Recording:
-    """Mono samples at 16 kHz."""
+    """Mono samples at 16 kHz.
+
+    `distinct_channels` holds the channels that they were mixed from, if those really differ.
+    """
 
     def __init__(self, samples: Floats, *, distinct_channels: tuple[Floats, ...] = ()) -> None:
         self.samples = samples
@@ -30,26 +32,49 @@ class Recording:
 
     @cached_property
     def filterbank(self) -> Floats:
-        return log_filterbank(self.samples * (0.5 / max(np.abs(self.samples).max(), 1e-9)))
+        """Log mel energies at a standard level, so that quiet audio stays off their floor."""
+        swing = float(np.ptp(self.samples)) if len(self.samples) else 0
+        return log_filterbank(self.samples, gain=1 / max(swing, 1e-10))
 
     @cached_property
-    def speech(self) -> NDArray[np.bool_]:
+    def speech(self) -> Mask:
         """Which frames hold speech."""
-        level = np.log(np.exp(self.filterbank).sum(axis=1))
-        return level > np.quantile(level, 0.95) - 6.9
+        return speech_mask(self.filterbank)
 
     @property
     def speech_seconds(self) -> float:
-        return int(self.speech.sum()) / FRAMES_PER_SECOND
+        return int(np.count_nonzero(self.speech)) / FRAMES_PER_SECOND
 
     @cached_property
     def narrowband(self) -> bool:
-        level = np.quantile(self.filterbank, 0.9, axis=0)
-        return bool(level[66:].mean() < level[20:55].mean() - 8)
+        """Whether the voice has only a telephone's frequencies, whatever the sample rate."""
+        return is_narrowband(self._powers_around_speech())
+
+    @cached_property
+    def quality(self) -> Quality:
+        highest_hz = highest_frequency_hz(self._powers_around_speech())
+        return Quality(
+            seconds=round(self.seconds, 3),
+            speech_seconds=self.speech_seconds,
+            snr_db=round(signal_to_noise_db(np.exp(self.filterbank), self.speech), 1),
+            clipping=round(clipped_fraction(self.samples), 4),
+            bandwidth_hz=min(highest_hz, NARROW_HZ) if self.narrowband else highest_hz,
+        )
 
     def require_speech(self) -> None:
-        if self.speech_seconds < 0.1:
-            raise AppError(Problem.NO_SPEECH, "No speech was heard.")
+        if self.speech_seconds >= MIN_SPEECH_SECONDS:
+            return
+        if self.speech_seconds or self.seconds < SHORTEST_WORD_SECONDS:
+            raise AppError(
+                Problem.TOO_LITTLE_SPEECH,
+                f"Only {self.speech_seconds:g} s of speech was heard in {self.seconds:.2f} s of "
+                "audio. Send at least a whole word; three seconds of speech or more is best.",
+            )
+        raise AppError(
+            Problem.NO_SPEECH,
+            f"No speech was heard in {self.seconds:.1f} s of audio, only silence or other sounds. "
+            "Check that the right microphone is on, and speak closer to it.",
+        )
 
     def excerpt(self, start: int, stop: int) -> "Recording":
         """The frames from start up to stop, with what is already known of them."""
@@ -60,10 +85,13 @@ class Recording:
         return part
 
     def band_limited(self) -> "Recording":
-        """As heard over a telephone line."""
-        band = signal.butter(4, [300, 3400], "band", fs=SAMPLE_RATE, output="sos")
-        narrow = signal.resample_poly(signal.sosfilt(band, self.samples), 1, 2)
-        copy = Recording(signal.resample_poly(narrow, 2, 1)[: len(self.samples)].astype(np.float32))
+        """As heard over a telephone line. Audio that came over one changes little."""
+        copy = Recording(telephone_band(self.samples))
         copy.speech = self.speech
         copy.narrowband = True
         return copy
+
+    def _powers_around_speech(self) -> Floats:
+        if not self.speech.any():
+            return np.exp(self.filterbank)
+        return np.exp(self.filterbank[near(self.speech, AROUND_SPEECH_FRAMES)])

@@ -39,7 +39,7 @@ def read_wav_header(source: BinaryIO, file_size: int) -> WavHeader:
             code, num_channels, sample_rate, bits, subcode = FORMAT.unpack(source.read(FORMAT.size))
             code = subcode if code == EXTENSIBLE else code
         elif name == b"data":
-            unfinished = not _tags_follow(source, start + size, file_size)
+            unfinished = not _ends_at(source, start + size, file_size)
             if (code, bits) != (INTEGER_PCM, 16) or not num_channels:
                 return WavHeader(unfinished)
             size = file_size - start if unfinished else size
@@ -48,8 +48,10 @@ def read_wav_header(source: BinaryIO, file_size: int) -> WavHeader:
     return WavHeader()
 
 
-def _tags_follow(source: BinaryIO, end: int, file_size: int) -> bool:
-    """Whether the declared audio is followed by tags or cover art, and not by more audio."""
+def _ends_at(source: BinaryIO, end: int, file_size: int) -> bool:
+    """Whether only padding, tags or cover art follow the declared audio, and no more audio."""
+    if file_size in (end, end + 1):
+        return True
     rest = _read_at(source, end, CHUNK_HEADER.size + 1).removeprefix(b"\0")
     if rest.startswith((b"LIST", b"ID3", b"id3 ", b"TAG", b"APETAGEX")):
         return True

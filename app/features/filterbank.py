@@ -35,6 +35,23 @@ def mel_filters(num_bands: int, low_hz: float = 20, high_hz: float = SAMPLE_RATE
     return np.maximum(0, 1 - distances).astype(np.float32)
 
 
+@cache
+def band_centres_hz() -> Floats:
+    """The middle of each of the NUM_BANDS filters."""
+    filters = mel_filters(NUM_BANDS)
+    centres: Floats = np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE).astype(np.float32) @ filters
+    centres /= filters.sum(axis=0)
+    return centres
+
+
+@cache
+def emphasis_gains() -> Floats:
+    """By how much pre-emphasis multiplies the power in each of the NUM_BANDS filters."""
+    angles = 2 * np.pi * band_centres_hz() / SAMPLE_RATE
+    gains: Floats = 1 + PRE_EMPHASIS**2 - 2 * PRE_EMPHASIS * np.cos(angles)
+    return gains
+
+
 def log_filterbank(
     samples: Floats, *, num_bands: int = NUM_BANDS, window: str = "povey", gain: float = 1
 ) -> Floats:

@@ -1,0 +1,84 @@
+"""A small convolutional network that tells speech from other sound, frame by frame.
+
+It hears levels only relative to the loudest sound nearby, so loudness does not matter. Its
+context is bounded, so long audio can be run in pieces that overlap by CONTEXT_FRAMES.
+"""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+from app.features.frames import Floats
+
+Mask = NDArray[np.bool_]
+
+WEIGHTS_FILE = Path(__file__).with_name("detector.npz")
+LEVEL_RADIUS = 50
+LEVEL_RANGE = 14.0  # 61 dB
+RIPPLE_BANDS = 40  # up to 1.8 kHz, where the bands are narrow enough to show harmonics
+DILATIONS = (2, 4, 8, 16, 32)
+SURE_LOGIT = 3.0
+SURE_RADIUS = 100
+GAP_RADIUS = 4
+BLIP_RADIUS = 1
+
+CONTEXT_FRAMES = LEVEL_RADIUS + sum(DILATIONS) + SURE_RADIUS + 2 * (GAP_RADIUS + BLIP_RADIUS)
+"""No frame further away than this, on either side, changes what `speech_mask` says of a frame."""
+
+_RULES = (1, SURE_LOGIT, SURE_RADIUS, GAP_RADIUS, BLIP_RADIUS)  # raise the 1 when the code changes
+DETECTOR_VERSION = hashlib.sha256(WEIGHTS_FILE.read_bytes() + repr(_RULES).encode()).hexdigest()[
+    :12
+]
+
+
+def speech_mask(filterbank: Floats) -> Mask:
+    """Which frames hold speech. Shapes: (num_frames, NUM_BANDS) -> (num_frames,).
+
+    Likely frames count only near a sure one, so a bark that is a little like a word does not.
+    Gaps inside words are closed, and lone frames dropped.
+    """
+    logits = speech_logits(filterbank)
+    speech = (logits > 0) & near(logits > SURE_LOGIT, SURE_RADIUS)
+    speech = near(~near(~speech, BLIP_RADIUS), BLIP_RADIUS + GAP_RADIUS)
+    return ~near(~speech, GAP_RADIUS)
+
+
+def speech_logits(filterbank: Floats) -> Floats:
+    """The log odds of speech. Shapes: (num_frames, NUM_BANDS) -> (num_frames,)."""
+    if not len(filterbank):
+        return np.empty(0, np.float32)
+    weights = _weights()
+    hidden = weights["stem"] @ _inputs(filterbank) + weights["stem_bias"]
+    blocks = zip(DILATIONS, weights["taps"], weights["mix"], weights["mix_bias"], strict=True)
+    for dilation, (earlier, now, later), mix, bias in blocks:
+        filtered = now * hidden
+        filtered[:, dilation:] += earlier * hidden[:, :-dilation]
+        filtered[:, :-dilation] += later * hidden[:, dilation:]
+        hidden += np.maximum(mix @ filtered + bias, 0)
+    return weights["head"] @ np.maximum(hidden, 0) + weights["head_bias"]
+
+
+def near(mask: Mask, radius: int) -> Mask:
+    """Which frames have a marked frame at most `radius` frames away."""
+    counts = np.cumsum(np.concatenate([np.zeros(radius + 1, bool), mask, np.zeros(radius, bool)]))
+    return counts[2 * radius + 1 :] > counts[: len(mask)]
+
+
+def _inputs(filterbank: Floats) -> Floats:
+    """Levels under the loudest nearby, then steps between bands. Shape: (inputs, num_frames)."""
+    bands = filterbank.T.copy()
+    edge = np.full(LEVEL_RADIUS, -np.inf, np.float32)
+    peaks = np.concatenate([edge, bands.max(axis=0), edge])
+    bands -= sliding_window_view(peaks, len(filterbank)).max(axis=0)
+    levels = np.maximum(bands, -LEVEL_RANGE) + np.float32(LEVEL_RANGE / 2)
+    return np.concatenate([levels, np.abs(levels[1 : RIPPLE_BANDS + 1] - levels[:RIPPLE_BANDS])])
+
+
+@cache
+def _weights() -> dict[str, Floats]:
+    with np.load(WEIGHTS_FILE) as file:
+        return dict(file)
