@@ -1,0 +1,6 @@
+"""voiceid tells who is speaking."""
+
+import os
+
+# ONNX Runtime reports to its makers unless this is set before it loads.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -1,9 +1,9 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import settings
 
-ROOT = Path(__file__).resolve().parent.parent
+from tests.support import ROOT
+
+pytest_plugins = ["tests.fixtures.databases", "tests.fixtures.models", "tests.fixtures.service"]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")

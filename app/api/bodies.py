@@ -1,0 +1,170 @@
+"""Reads request bodies, counting their bytes as they come."""
+
+from collections.abc import AsyncGenerator, AsyncIterator, Iterable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from tempfile import SpooledTemporaryFile
+from typing import Generic, TypeVar
+
+from pydantic import BaseModel, ValidationError
+from starlette.datastructures import FormData, UploadFile
+from starlette.formparsers import MultiPartException, MultiPartParser
+from starlette.requests import Request
+
+from app.api.context import Call
+from app.api.forms import KNOWN_FIELDS, MAX_AMONG, AudioForm
+from app.api.problems import invalid
+from app.errors import AppError, Problem
+from app.services.intake import Upload
+from app.settings import MEGABYTE
+
+Form = TypeVar("Form", bound=AudioForm)
+Model = TypeVar("Model", bound=BaseModel)
+
+HOW_TO_SEND = "Send a file in the multipart field `audio`, as in `curl -F audio=@speech.wav`."
+NOT_AUDIO = ("application/json", "text/")
+
+
+@dataclass(frozen=True)
+class ByteLimit:
+    size: int
+    setting: str
+
+    def check(self, size: int) -> None:
+        if size > self.size:
+            raise AppError(
+                Problem.UPLOAD_TOO_LARGE,
+                f"The request is larger than {self.size} bytes ({self.setting}). "
+                "Send less, or in a compressed format.",
+            )
+
+
+@dataclass(frozen=True)
+class Received(Generic[Form]):
+    form: Form
+    uploads: list[Upload]
+
+
+@asynccontextmanager
+async def receive_audio(
+    call: Call, model: type[Form], limit: ByteLimit | None = None
+) -> AsyncIterator[Received[Form]]:
+    """Read the files, and the fields from the form or the query. Large files go to disk."""
+    settings = call.services.settings
+    call.queue.require_room()
+    limit = limit or ByteLimit(settings.max_upload_bytes, "VOICEID_MAX_UPLOAD_BYTES")
+    body = await _read_body(call.request, model, limit, settings.max_files)
+    try:
+        parts = [*call.request.query_params.multi_items(), *body.multi_items()]
+        files = [part for name, part in parts if name == "audio" and isinstance(part, UploadFile)]
+        _require_files(model, len(files))
+        form = _validate(model, await _text_fields(parts, model))
+        selection = form.selection()
+        uploads = [
+            Upload(file.file, selection, _label(file, number) if len(files) > 1 else "")
+            for number, file in enumerate(files, 1)
+        ]
+        yield Received(form, uploads)
+    finally:
+        await body.close()
+
+
+async def receive_json(call: Call, model: type[Model]) -> Model:
+    # Escapes and white space can make JSON several times the size of what it holds.
+    size = MEGABYTE + 8 * call.services.settings.max_metadata_bytes
+    chunks = _counted(call.request, ByteLimit(size, "VOICEID_MAX_METADATA_BYTES"))
+    try:
+        return model.model_validate_json(b"".join([chunk async for chunk in chunks]))
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+
+
+async def _counted(request: Request, limit: ByteLimit) -> AsyncGenerator[bytes, None]:
+    limit.check(int(request.headers.get("content-length", 0)))
+    size = 0
+    async for chunk in request.stream():
+        size += len(chunk)
+        limit.check(size)
+        yield chunk
+
+
+async def _read_body(
+    request: Request, model: type[AudioForm], limit: ByteLimit, max_files: int
+) -> FormData:
+    content_type = request.headers.get("content-type", "").lower()
+    chunks = _counted(request, limit)
+    if content_type.startswith("multipart/"):
+        return await _read_multipart(request, chunks, max_files)
+    if not model.takes_bare_body or content_type.startswith(NOT_AUDIO):
+        raise AppError(Problem.INVALID_REQUEST, f"The body is not a multipart form. {HOW_TO_SEND}")
+    file = UploadFile(SpooledTemporaryFile(MEGABYTE), size=0)  # type: ignore[arg-type]  # noqa: SIM115
+    try:
+        async for chunk in chunks:
+            await file.write(chunk)
+        await file.seek(0)
+    except BaseException:
+        await file.close()
+        raise
+    return FormData([("audio", file)] if file.size else [])
+
+
+async def _read_multipart(
+    request: Request, chunks: AsyncGenerator[bytes, None], max_files: int
+) -> FormData:
+    parser = MultiPartParser(request.headers, chunks, max_files=max_files, max_fields=2 * MAX_AMONG)
+    try:
+        return await parser.parse()
+    except MultiPartException as error:
+        if error.message.startswith("Too many files"):
+            raise AppError(
+                Problem.TOO_MANY_FILES,
+                f"A request can have {max_files} files (VOICEID_MAX_FILES). Send fewer at a time.",
+            ) from None
+        if error.message.startswith("Part exceeded"):
+            raise AppError(
+                Problem.UPLOAD_TOO_LARGE, f"A text field is larger than 1 MB. {HOW_TO_SEND}"
+            ) from None
+        raise AppError(Problem.MALFORMED_REQUEST, f"{error.message} {HOW_TO_SEND}") from None
+
+
+def _require_files(model: type[AudioForm], count: int) -> None:
+    if count == 0:
+        raise AppError(Problem.INVALID_REQUEST, f"audio: no file was sent. {HOW_TO_SEND}")
+    if not model.min_files <= count <= (model.max_files or count):
+        raise AppError(
+            Problem.INVALID_REQUEST, f"audio: send exactly {model.max_files}, not {count} files."
+        )
+
+
+async def _text_fields(
+    parts: Iterable[tuple[str, str | UploadFile]], model: type[AudioForm]
+) -> dict[str, object]:
+    fields: dict[str, object] = {}
+    among: list[str | bytes] = []
+    for name, part in parts:
+        if name == "audio":
+            continue
+        if name not in model.model_fields and name not in KNOWN_FIELDS:
+            raise AppError(
+                Problem.INVALID_REQUEST,
+                f"There is no field {name[:40]!r}. "
+                f"This call takes: audio, {', '.join(model.model_fields)}.",
+            )
+        value = part if isinstance(part, str) else await part.read(16 * MEGABYTE)
+        if value and name == "among":
+            fields[name] = among
+            among.append(value)
+        elif value:  # forms send an empty string for a field that was left blank
+            fields[name] = value
+    return fields
+
+
+def _validate(model: type[Form], fields: dict[str, object]) -> Form:
+    try:
+        return model.model_validate(fields)
+    except ValidationError as error:
+        raise invalid(error.errors()) from None
+
+
+def _label(file: UploadFile, number: int) -> str:
+    return f"File {number} ({file.filename[:80]})" if file.filename else f"File {number}"

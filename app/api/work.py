@@ -1,0 +1,68 @@
+"""Runs CPU work off the event loop, behind a bounded queue."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from math import ceil
+from pathlib import Path
+from typing import ParamSpec, TypeVar
+
+from app.errors import AppError, Problem
+from app.services.metrics import Metrics
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
+
+
+def usable_cores() -> int:
+    """The cores that this process may run on, or fewer under a container's quota."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    quota, period = CPU_QUOTA.read_text().split() if CPU_QUOTA.exists() else ("max", "")
+    return min(cores or 1, ceil(int(quota) / int(period))) if quota != "max" else cores or 1
+
+
+class WorkQueue:
+    """Use it from the event loop only."""
+
+    def __init__(self, threads: int, max_waiting: int, metrics: Metrics) -> None:
+        self._pool = ThreadPoolExecutor(threads, thread_name_prefix="work")
+        self._capacity = threads + max_waiting
+        self._jobs = 0
+        self._waits = metrics.stages.labels("queue")
+
+    def require_room(self) -> None:
+        if self._jobs >= self._capacity:
+            raise AppError(
+                Problem.OVERLOADED,
+                "The queue of waiting work is full (VOICEID_MAX_QUEUE). Try again shortly.",
+            )
+
+    async def run(
+        self, job: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        self.require_room()
+        return await self.resume(job, *args, **kwargs)
+
+    async def resume(
+        self, job: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
+    ) -> Result:
+        """Run the next step of work that was already let in, which is never turned away."""
+        queued = time.perf_counter()
+
+        def timed() -> Result:
+            self._waits.observe(time.perf_counter() - queued)
+            return job(*args, **kwargs)
+
+        self._jobs += 1
+        try:
+            return await asyncio.wrap_future(self._pool.submit(copy_context().run, timed))
+        finally:
+            self._jobs -= 1
+
+    def close(self) -> None:
+        self._pool.shutdown(cancel_futures=True)

@@ -1,0 +1,69 @@
+"""Builds the application from its settings."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from threadpoolctl import threadpool_limits
+
+from app.api import openapi, problems
+from app.api.context import Backend
+from app.api.gate import Gate
+from app.api.middleware import Guard, Observer
+from app.api.routes import recognition, service, speakers
+from app.api.work import WorkQueue, usable_cores
+from app.services.access import Caller
+from app.services.container import Services
+from app.settings import Settings
+
+
+def create_app(settings: Settings, *, trusted: Caller | None = None) -> FastAPI:
+    """Opens the database. With `trusted`, every request is that caller's and needs no key."""
+    services = Services(settings)
+    threadpool_limits(1)  # requests run side by side, so each gets one core
+    # One thread more than cores lets short requests past those that wait or run long.
+    queue = WorkQueue(settings.threads or usable_cores() + 1, settings.max_queue, services.metrics)
+    gate = Gate(services.keys, settings.cors_origins, trusted)
+
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        with services:
+            yield
+            queue.close()
+
+    app = FastAPIOffline(
+        title="voiceid",
+        version=version("voiceid"),
+        description=openapi.DESCRIPTION,
+        lifespan=lifespan,
+        redoc_url=None,
+        static_url="/docs/assets",
+        swagger_ui_parameters={"tryItOutEnabled": True, "validatorUrl": None},
+        generate_unique_id_function=lambda route: route.name,
+        exception_handlers={HTTPException: _as_problem, RequestValidationError: _as_problem},
+    )
+    app.state.backend = Backend(services, queue, gate)
+    for routes in (recognition, speakers, service):
+        app.include_router(routes.router)
+    openapi.complete_schema(app)
+
+    app.add_middleware(Guard, gate=gate)
+    if settings.cors_origins:
+        app.add_middleware(
+            CORSMiddleware,
+            allow_origins=settings.cors_origins,
+            allow_methods=["*"],
+            allow_headers=["*"],
+            expose_headers=["Location", "Retry-After", "X-Request-ID"],
+        )
+    app.add_middleware(Observer, metrics=services.metrics)
+    return app
+
+
+async def _as_problem(_request: Request, exception: Exception) -> Response:
+    return problems.respond(exception)

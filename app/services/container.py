@@ -1,0 +1,82 @@
+"""Builds every service from the settings."""
+
+from contextlib import suppress
+from typing import Self
+
+from sqlalchemy import select
+
+from app.engines.registry import Registry
+from app.errors import AppError, Problem
+from app.services.enrollment import EnrollmentService
+from app.services.galleries import Galleries
+from app.services.intake import Intake
+from app.services.keys import KeyService
+from app.services.labels import Labels
+from app.services.metrics import Metrics
+from app.services.models import ModelService
+from app.services.profiles import ProfileBuilder
+from app.services.recognition import RecognitionService
+from app.services.speakers import SpeakerService
+from app.settings import Settings
+from app.storage.schema import open_database
+
+
+class Services:
+    """Opens the database, migrating it if need be. Close it, or use it in a `with` block."""
+
+    def __init__(self, settings: Settings) -> None:
+        _create_data_folder(settings)
+        self.settings = settings
+        self.database = database = open_database(settings)
+        self.registry = registry = Registry(settings.models_dir, settings.engine)
+        self.metrics = metrics = Metrics()
+        self.labels = labels = Labels(settings)
+        self.intake = intake = Intake(settings, metrics)
+        self.profiles = profiles = ProfileBuilder(database)
+        self.galleries = galleries = Galleries(database, profiles)
+
+        self.keys = KeyService(database, labels, settings.api_key)
+        self.models = ModelService(registry, profiles)
+        self.speakers = SpeakerService(database, labels, settings.max_page_size)
+        self.enrollment = EnrollmentService(
+            database,
+            registry,
+            galleries,
+            profiles,
+            intake,
+            labels,
+            metrics,
+            settings.max_samples_per_speaker,
+        )
+        self.recognition = RecognitionService(
+            database, registry, galleries, intake, labels, metrics, settings.max_false_match_rate
+        )
+
+    def check_database(self) -> None:
+        with self.database.read() as connection:
+            connection.execute(select(1))
+
+    def close(self) -> None:
+        self.galleries.close()
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_exception: object) -> None:
+        self.close()
+
+
+def _create_data_folder(settings: Settings) -> None:
+    folder = settings.data_dir
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # A folder made for us beforehand is closed too; one with other contents is not ours.
+        if not any(folder.iterdir()):
+            with suppress(PermissionError):
+                folder.chmod(0o700)
+    except OSError as error:
+        raise AppError(
+            Problem.CANNOT_START,
+            f"Cannot use the data folder {folder}: {error.strerror}. Set VOICEID_DATA_DIR.",
+        ) from None

@@ -1,0 +1,61 @@
+"""Turns uploads into recordings that hold speech."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import BinaryIO
+
+from app.audio.decoding import decode
+from app.audio.recording import Recording
+from app.audio.selection import AudioLimits, Selection
+from app.errors import AppError, Problem
+from app.services.metrics import Metrics
+from app.settings import Settings
+
+
+@dataclass(frozen=True)
+class Upload:
+    file: BinaryIO
+    selection: Selection
+    label: str = ""  # tells the files of one request apart
+
+    @contextmanager
+    def blamed(self) -> Iterator[None]:
+        """Make any refusal say which file it is about."""
+        try:
+            yield
+        except AppError as error:
+            if not self.label:
+                raise
+            detail = f"{self.label}: {error.detail}"
+            raise AppError(error.problem, detail, **error.extensions) from None
+
+
+class Intake:
+    def __init__(self, settings: Settings, metrics: Metrics) -> None:
+        self.limits = AudioLimits(
+            settings.max_audio_seconds, settings.max_channels, settings.max_sample_rate
+        )
+        self._metrics = metrics
+
+    def hear(self, upload: Upload) -> Recording:
+        with upload.blamed():
+            with self._metrics.stage("decode"):
+                recording = decode(upload.file, upload.selection, self.limits)
+            with self._metrics.stage("detect"):
+                recording.require_speech()
+        return recording
+
+    def hear_each(self, uploads: Sequence[Upload]) -> Iterator[Recording]:
+        """The limit on length holds for all the files together."""
+        seconds = 0.0
+        for upload in uploads:
+            recording = self.hear(upload)
+            seconds += recording.seconds
+            if seconds > self.limits.max_seconds:
+                raise AppError(
+                    Problem.AUDIO_TOO_LONG,
+                    f"Together the files last more than {self.limits.max_seconds:g} s "
+                    "(VOICEID_MAX_AUDIO_SECONDS). Send fewer at a time.",
+                )
+            yield recording

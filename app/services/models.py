@@ -1,0 +1,57 @@
+"""Listing engines, and installing models without a pause in service."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from app.engines.calibration import Calibration
+from app.engines.neural.engine import NeuralEngine
+from app.engines.neural.frontend import FrontEnd
+from app.engines.registry import CALIBRATION_FILE, Recognizer, Registry, shipped_calibration
+from app.services.answers import EngineList, EngineSummary
+from app.services.profiles import ProfileBuilder, Progress
+
+Calibrator = Callable[[NeuralEngine], Calibration]
+
+
+class ModelService:
+    def __init__(self, registry: Registry, profiles: ProfileBuilder) -> None:
+        self._registry = registry
+        self._profiles = profiles
+
+    def engines(self) -> EngineList:
+        default = self._registry.default_name
+        return EngineList(
+            default=default,
+            items=[
+                EngineSummary(
+                    name=name, installed=self._registry.is_installed(name), default=name == default
+                )
+                for name in self._registry.names()
+            ],
+        )
+
+    def install(
+        self,
+        name: str,
+        source: Path,
+        on_progress: Progress,
+        *,
+        front_end: FrontEnd | None = None,
+        calibration_folder: Path | None = None,
+    ) -> None:
+        """Every speaker's voiceprint is built before the model goes live."""
+        name = name.lower()
+        with self._registry.models.install(name, source, front_end) as staged:
+            calibration = shipped_calibration("campplus")
+            if name != "campplus":
+                (staged.folder / CALIBRATION_FILE).write_text(calibration.model_dump_json())
+            recognizer = Recognizer(staged.engine, calibration)
+            self._profiles.rebuild_all(recognizer, on_progress)
+        self._profiles.delete_outdated(recognizer)
+
+    def rebuild(self, engine: str | None, on_progress: Progress) -> int:
+        """Build the missing and stale voiceprints of all collections, and return their number."""
+        recognizer = self._registry.get(engine)
+        count = self._profiles.rebuild_all(recognizer, on_progress)
+        self._profiles.delete_outdated(recognizer)
+        return count

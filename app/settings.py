@@ -1,0 +1,59 @@
+"""The VOICEID_* environment variables."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from platformdirs import user_data_path
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MEGABYTE = 1024 * 1024
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="VOICEID_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
+    )
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("voiceid", appauthor=False))
+    database_url: SecretStr | None = None
+    api_key: SecretStr | None = None
+    cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
+    engine: str | None = None
+    max_false_match_rate: float = Field(0.01, gt=0, le=1)
+    threads: PositiveInt | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    max_upload_bytes: PositiveInt = 100 * MEGABYTE
+    max_audio_seconds: PositiveFloat = 20 * 60
+    max_timeline_upload_bytes: PositiveInt = 1024 * MEGABYTE
+    max_timeline_seconds: PositiveFloat = 3 * 60 * 60
+    max_channels: PositiveInt = 8
+    max_sample_rate: PositiveInt = 192_000
+    max_files: PositiveInt = 50
+    max_samples_per_speaker: PositiveInt = 100
+    max_name_length: PositiveInt = 200
+    max_metadata_bytes: PositiveInt = 16 * 1024
+    max_page_size: PositiveInt = 1000
+    max_queue: NonNegativeInt = 64
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @field_validator("cors_origins", mode="before")
+    @classmethod
+    def _split_on_commas(cls, origins: object) -> object:
+        if isinstance(origins, str):
+            return [origin.rstrip("/") for origin in origins.replace(",", " ").split()]
+        return origins
+
+    @field_validator("log_level", mode="before")
+    @classmethod
+    def _lower_case(cls, level: str) -> str:
+        return level.lower()
+
+    @property
+    def models_dir(self) -> Path:
+        return self.data_dir / "models"

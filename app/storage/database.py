@@ -1,0 +1,73 @@
+"""Connections, transactions and locks, with the same guarantees on SQLite and PostgreSQL."""
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+
+from sqlalchemy import URL, Connection, create_engine, exc
+
+from app.errors import AppError, Problem
+
+LOCK_TIMEOUT_SECONDS = 30
+
+
+class Database(ABC):
+    def __init__(self, url: URL, **options: object) -> None:
+        # Each read is one statement, so only writes open a transaction.
+        self.engine = create_engine(
+            url,
+            isolation_level="AUTOCOMMIT",
+            hide_parameters=True,
+            pool_size=8,
+            max_overflow=24,
+            **options,
+        )
+        self._writer = threading.Lock()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        try:
+            with self.engine.connect() as connection:
+                yield connection
+        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+            raise self._explain(error) from error
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """One transaction, and the only writer among all processes.
+
+        Writers therefore commit in the order of their revisions, and none can commit late.
+        """
+        with self._writer, self.read() as connection, connection.begin():
+            self._begin_writing(connection)
+            yield connection
+
+    def close(self) -> None:
+        self.engine.dispose()
+
+    def _explain(self, error: exc.SQLAlchemyError) -> AppError:
+        cause = getattr(error, "orig", None) or error
+        if self._is_out_of_space(cause):
+            return AppError(
+                Problem.STORAGE_FULL,
+                "The database cannot write: its disk is full or failing. "
+                "Free some space and try again.",
+            )
+        return AppError(
+            Problem.DATABASE_UNAVAILABLE, "The database is unreachable or busy. Try again shortly."
+        )
+
+    @abstractmethod
+    def exclusive(self, task: str) -> AbstractContextManager[object]:
+        """Wait until no other process is doing this task. Writers are not held up."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Drop what the files still hold of deleted rows, where the database allows it."""
+
+    @abstractmethod
+    def _begin_writing(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def _is_out_of_space(self, cause: BaseException) -> bool: ...
