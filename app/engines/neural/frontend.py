@@ -1,7 +1,7 @@
 """How a network wants its Kaldi filter banks."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -32,10 +32,7 @@ class FrontEnd:
             (3 <= self.bands <= MAX_BANDS, f"number of bands must be 3 to {MAX_BANDS}"),
             (self.window in WINDOWS, f"window must be one of {', '.join(WINDOWS)}"),
             (0 < self.sample_scale <= 2**31, "sample scale must be above 0 and at most 2^31"),
-            (
-                self.layout in ("frames-bands", "bands-frames"),
-                "layout must be frames-bands or bands-frames",
-            ),
+            (self.layout in get_args(Layout), f"layout must be {' or '.join(get_args(Layout))}"),
         ]:
             if not valid:
                 raise AppError(Problem.INVALID_MODEL, f"The front end's {rule}.")
@@ -44,8 +41,9 @@ class FrontEnd:
         """Shape: (num_frames, bands), on the same grid as `recording.speech`."""
         if self == FrontEnd(layout=self.layout):
             return recording.filterbank
-        samples = recording.samples * np.float32(self.sample_scale)
-        return log_filterbank(samples, num_bands=self.bands, window=self.window)
+        return log_filterbank(
+            recording.samples, num_bands=self.bands, window=self.window, gain=self.sample_scale
+        )
 
     def batch(self, frames: Floats) -> Floats:
         """Turn frames into the network's input, a batch of one."""
