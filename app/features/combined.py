@@ -37,7 +37,7 @@ def _cepstra(samples: Floats, filters: int) -> tuple[Floats, Floats]:
     sums = weighted_power(samples, _bands_and_lags(filters), pre_emphasis=PRE_EMPHASIS)
     return (
         mel_cepstrum(sums[:, :filters], coefficients=NUM_MEL_CEPSTRA),
-        lifter(all_pole_cepstrum(levinson(sums[:, filters:].T))),
+        lifter(all_pole_cepstrum(levinson(sums[:, filters:].T), count=LPC_ORDER)),
     )
 
 

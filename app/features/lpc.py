@@ -39,15 +39,17 @@ def levinson(autocorrelation: Floats) -> Floats:
     return predictor
 
 
-def all_pole_cepstrum(predictor: Floats) -> Floats:
-    """c_1 to c_p of 1 / A(z), from n c_n = −n a_n − sum over k < n of k c_k a_(n − k).
+def all_pole_cepstrum(predictor: Floats, *, count: int) -> Floats:
+    """The cepstrum of 1 / A(z), from n c_n = −n a_n − sum over 0 < k < n of k c_k a_(n − k).
 
-    Shapes: (p, num_frames) -> (num_frames, p).
+    Shapes: (p, num_frames) -> (num_frames, count), for count ≥ p.
     """
-    orders = np.arange(1, len(predictor) + 1, dtype=np.float32)[:, None]
-    scaled = -orders * predictor
-    for order in range(1, len(predictor)):
-        scaled[order] -= np.einsum("kt,kt->t", scaled[:order], predictor[:order][::-1])
+    padded = np.zeros((count, predictor.shape[1]), predictor.dtype)
+    padded[: len(predictor)] = predictor
+    orders = np.arange(1, count + 1, dtype=np.float32)[:, None]
+    scaled = -orders * padded
+    for order in range(1, count):
+        scaled[order] -= np.einsum("kt,kt->t", scaled[:order], padded[:order][::-1])
     return (scaled / orders).T
 
 

@@ -23,14 +23,13 @@ RASTA_FLOOR = 1e-8
 
 
 def plp(samples: Floats, *, order: int = 12) -> Floats:
-    """Liftered cepstra c_1 to c_order. Shapes: (num_samples,) -> (num_frames, order)."""
-    energies = weighted_power(samples, critical_bands())
-    return lifter(all_pole_cepstrum(_auditory_model(energies, order)))
+    """Liftered cepstra from c_1. Shapes: (num_samples,) -> (num_frames, 3 · order // 2)."""
+    return _cepstra(_auditory_model(weighted_power(samples, critical_bands()), order))
 
 
 def rasta_plp(samples: Floats, *, order: int = 12) -> Floats:
-    """PLP of what changes at the pace of speech. Shapes: (num_samples,) -> (num_frames, order)."""
-    return lifter(all_pole_cepstrum(_auditory_model(_rasta_energies(samples), order)))
+    """PLP of what changes at the pace of speech, in the same shape."""
+    return _cepstra(_auditory_model(_rasta_energies(samples), order))
 
 
 def rasta_plp_spectral(samples: Floats, *, order: int = 12) -> Floats:
@@ -60,8 +59,10 @@ def critical_bands() -> Floats:
     """
     barks = 6 * np.arcsinh(np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE) / 600)
     distances = barks[:, None] - BAND_BARKS
-    curves = 10 ** np.minimum(0, np.minimum(distances + 0.5, -2.5 * (distances - 0.5)))
-    return np.where((distances > -2.5) & (distances < 1.3), curves, 0).astype(np.float32)
+    bels = np.minimum(distances + 0.5, -2.5 * (distances - 0.5))
+    # Lower tails would reach float32's subnormal numbers, which many processors multiply slowly.
+    curves: Floats = (10 ** bels.clip(-10, 0)).astype(np.float32)
+    return curves
 
 
 def _rasta_energies(samples: Floats) -> Floats:
@@ -72,6 +73,11 @@ def _rasta_energies(samples: Floats) -> Floats:
 
 def _auditory_model(energies: Floats, order: int) -> Floats:
     return levinson(_loudness_basis(order) @ (energies**LOUDNESS_EXPONENT).T)
+
+
+def _cepstra(predictor: Floats) -> Floats:
+    """The cepstrum goes on past the order, and its next terms tell how sharp the peaks are."""
+    return lifter(all_pole_cepstrum(predictor, count=3 * len(predictor) // 2))
 
 
 @cache

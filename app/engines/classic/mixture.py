@@ -68,9 +68,9 @@ def em_rounds(
 def log_sum_exp(logs: Floats) -> Floats:
     """Sum over the components, leaving in `logs` each one's density relative to the largest.
 
-    Shapes: (..., num_components, num_frames) -> (..., num_frames).
+    Shapes: (num_components, ...) -> (...).
     """
-    peaks = logs.max(axis=-2)
-    logs -= peaks[..., None, :]
-    total: Floats = peaks + np.log(np.exp(logs, out=logs).sum(axis=-2))
+    peaks = logs.max(axis=0)
+    logs -= peaks
+    total: Floats = peaks + np.log(np.exp(logs, out=logs).sum(axis=0))
     return total

@@ -1,7 +1,7 @@
 """Speaker models: how frames become a voiceprint, and how a query scores against many.
 
 A voiceprint is a row of coefficients for each codeword or component, flattened. A matrix of
-voiceprints is then also a matrix of such rows, ready to be multiplied by the query's statistics.
+voiceprints is then a stack of such rows, ready to be multiplied by the query's statistics.
 """
 
 from collections.abc import Callable
@@ -56,7 +56,7 @@ class CodebookModel:
         squared_norms = np.einsum("tn,tn->t", frames, frames)
 
         def nearest_distances(products: Floats) -> Floats:
-            squares = products.min(axis=-2)
+            squares = products.min(axis=0)
             squares += squared_norms
             # Rounding can leave an exact match just below zero.
             distances: Floats = np.sqrt(np.abs(squares, out=squares), out=squares)
@@ -106,17 +106,19 @@ def _mean_over_frames(
     """Multiply each voiceprint's rows by the statistics, combine the rows, and average.
 
     Shapes: (num_speakers, num_rows · num_statistics), (num_statistics, num_frames)
-    -> (num_speakers,). `combine_rows` takes (speakers, num_rows, num_frames) and may overwrite it.
+    -> (num_speakers,). `combine_rows` takes (num_rows, speakers, num_frames) and may overwrite it.
     """
     num_statistics, num_frames = statistics.shape
     num_rows = voiceprints.shape[1] // num_statistics
+    # With the rows outermost, combining them runs over long stretches of memory.
+    by_row = voiceprints.reshape(-1, num_rows, num_statistics).swapaxes(0, 1)
     block_speakers = max(1, BLOCK_PRODUCTS // (num_rows * num_frames))
-    buffer = np.empty((block_speakers * num_rows, num_frames), np.float32)
-    means = np.empty(len(voiceprints), np.float32)
+    buffer = np.empty((num_rows * block_speakers, num_frames), np.float32)
     averaging = np.full(num_frames, 1 / num_frames, np.float32)
+    means = np.empty(len(voiceprints), np.float32)
     for start in range(0, len(voiceprints), block_speakers):
-        rows = voiceprints[start : start + block_speakers].reshape(-1, num_statistics)
+        block = slice(start, start + block_speakers)
+        rows = by_row[:, block].reshape(-1, num_statistics)
         products = np.matmul(rows, statistics, out=buffer[: len(rows)])
-        per_frame = combine_rows(products.reshape(-1, num_rows, num_frames))
-        means[start : start + block_speakers] = per_frame @ averaging
+        means[block] = combine_rows(products.reshape(num_rows, -1, num_frames)) @ averaging
     return means
