@@ -1,6 +1,7 @@
 """What rooms, noise, microphones and telephones do to 16 kHz speech. Lengths never change."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 from numpy.random import Generator
@@ -85,8 +86,7 @@ def by_telephone(
     samples: Floats, *, low_hz: float = 300, high_hz: float = 3400, mu_law: bool = True
 ) -> Floats:
     """Send down a telephone line (band-pass, 8 kHz, 8-bit mu-law) and return to 16 kHz."""
-    band = signal.butter(4, [low_hz, high_hz], "band", fs=SAMPLE_RATE, output="sos")
-    passed = signal.sosfilt(band, samples).astype(np.float32)
+    passed = signal.sosfilt(_band_pass(low_hz, high_hz), samples).astype(np.float32)
     narrow = signal.resample_poly(passed, TELEPHONE_RATE, SAMPLE_RATE)
     if mu_law:
         narrow = mu_law_rounded(narrow)
@@ -98,3 +98,8 @@ def mu_law_rounded(samples: Floats) -> Floats:
     step = np.float32(np.log1p(MU) / 127)
     codes = np.round(np.log1p(MU * np.minimum(np.abs(samples), 1)) / step)
     return np.sign(samples) * np.expm1(codes * step) / MU
+
+
+@lru_cache
+def _band_pass(low_hz: float, high_hz: float) -> np.ndarray:
+    return signal.butter(4, [low_hz, high_hz], "band", fs=SAMPLE_RATE, output="sos")
