@@ -1,18 +1,25 @@
 """The `voiceid` command."""
 
+import os
 import sys
+
+from app.cli.commands import command_table
+from app.cli.exits import Exit, exit_code
+from app.cli.output import note
+from app.errors import AppError
+
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
 
 
 def main() -> None:
-    import uvicorn
-
-    from app.api.logs import configure_logging
-    from app.main import create_app
-    from app.settings import Settings
-
-    settings = Settings()
-    configure_logging(settings.log_level)
-    port = int(sys.argv[sys.argv.index("--port") + 1]) if "--port" in sys.argv else 8000
-    uvicorn.run(
-        create_app(settings), port=port, log_config=None, access_log=False, proxy_headers=False
-    )
+    # Requests run side by side, on one core each. Once numpy has loaded, its threads exist.
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    try:
+        command_table()(prog_name="voiceid")
+    except AppError as error:
+        note(f"Error: {' '.join(error.detail.splitlines())}")
+        sys.exit(exit_code(error.problem))
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        note(f"Error: {place}{error.strerror or error}.")
+        sys.exit(Exit.UNAVAILABLE)

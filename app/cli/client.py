@@ -1,0 +1,161 @@
+"""The HTTP API, on a server or inside this process. Commands import it only when they run."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any, BinaryIO, TypeVar
+
+import httpx
+
+from app.cli.local import load_settings
+from app.cli.output import note, printable
+from app.errors import AppError, Problem
+
+Result = TypeVar("Result")
+Json = dict[str, Any]
+
+TIMEOUT = httpx.Timeout(None, connect=10)  # a long recording takes as long as it takes
+PATIENCE_SECONDS = 60  # with a 503, unless it is a rebuild, which is waited for to its end
+
+
+def with_api(
+    url: str | None, key: str | None, work: Callable[["Api"], Awaitable[Result]]
+) -> Result:
+    """Run `work` against the server at `url`, or with no `url` against the local data."""
+
+    async def run() -> Result:
+        async with _remote(url, key) if url else _in_process() as http:
+            return await work(Api(http))
+
+    return asyncio.run(run())
+
+
+class Api:
+    def __init__(self, http: httpx.AsyncClient) -> None:
+        self._http = http
+        self._last_note = ""
+
+    async def request(
+        self,
+        method: str,
+        path: str,
+        fields: Mapping[str, Any] | None = None,
+        *,
+        files: Sequence[tuple[str, Path]] = (),
+    ) -> httpx.Response:
+        """Waits out a 503, and raises any other refusal. Fields that are None are not sent."""
+        given = {name: value for name, value in (fields or {}).items() if value is not None}
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            reply = await self._send(method, path, given, files)
+            if reply.is_success:
+                return reply
+            error = _refusal(reply)
+            delay = reply.headers.get("retry-after", "")
+            if error.problem is Problem.REBUILDING:
+                deadline = time.monotonic() + PATIENCE_SECONDS
+            if reply.status_code != 503 or not delay.isdecimal() or time.monotonic() > deadline:
+                raise error
+            self._explain_wait(error)
+            await asyncio.sleep(int(delay))
+
+    async def json(
+        self, method: str, path: str, fields: Mapping[str, Any], audio: Sequence[Path] = ()
+    ) -> Json:
+        reply = await self.request(method, path, fields, files=[("audio", f) for f in audio])
+        try:
+            answer: Json = reply.json()
+        except ValueError:
+            raise _not_voiceid(reply) from None
+        return answer
+
+    async def _send(
+        self, method: str, path: str, fields: Json, files: Sequence[tuple[str, Path]]
+    ) -> httpx.Response:
+        with ExitStack() as stack:
+            parts = [
+                (field, (printable(file.name), stack.enter_context(_open(file))))
+                for field, file in files
+            ]
+            content: Json = {"data": fields, "files": parts} if parts else {"params": fields}
+            try:
+                return await self._http.request(method, path, **content)
+            except UnicodeEncodeError:
+                raise AppError(Problem.INVALID_REQUEST, "Names must be UTF-8 text.") from None
+            except httpx.RequestError as error:
+                raise AppError(
+                    Problem.SERVER_UNREACHABLE,
+                    f"No answer from {_shown(self._http.base_url)}: "
+                    f"{str(error).rstrip('.') or type(error).__name__}. "
+                    "Check --url, and that the server is running.",
+                ) from None
+
+    def _explain_wait(self, error: AppError) -> None:
+        line = f"{error.problem.title}. Waiting."
+        if "total" in error.extensions:
+            line = "Building voiceprints: {done} of {total}.".format_map(error.extensions)
+        if line != self._last_note:
+            note(line)
+        self._last_note = line
+
+
+@asynccontextmanager
+async def _in_process() -> AsyncIterator[httpx.AsyncClient]:
+    settings = load_settings()
+    from app.main import create_app
+    from app.services.access import COMMAND_LINE
+
+    app = create_app(settings, trusted=COMMAND_LINE)
+    http = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
+    async with app.router.lifespan_context(app), http:
+        yield http
+
+
+def _remote(url: str, key: str | None) -> httpx.AsyncClient:
+    key = (key or "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise AppError(Problem.INVALID_SETTING, "--key has characters that no API key has.")
+    try:
+        address = httpx.URL(url)
+    except httpx.InvalidURL:
+        address = httpx.URL()
+    if address.scheme not in {"http", "https"} or not address.host or (address.port or 0) >> 16:
+        raise AppError(Problem.INVALID_SETTING, "--url must look like http://HOST:8000.")
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
+    return httpx.AsyncClient(base_url=address, headers=headers, timeout=TIMEOUT)
+
+
+def _open(file: Path) -> BinaryIO:
+    try:
+        return file.open("rb")
+    except OSError as error:
+        raise AppError(
+            Problem.UNREADABLE_AUDIO, f"{file} cannot be read: {error.strerror}. Check the path."
+        ) from None
+
+
+def _refusal(reply: httpx.Response) -> AppError:
+    try:
+        document = reply.json()
+        problem, detail = Problem[document["code"].upper()], document["detail"]
+    except (ValueError, KeyError, TypeError, AttributeError):
+        return _not_voiceid(reply)
+    if problem is Problem.KEY_REQUIRED:
+        detail += " Here, give the key with --key or VOICEID_API_KEY."
+    standard = {"type", "title", "status", "code", "detail"}
+    return AppError(problem, detail, **{k: v for k, v in document.items() if k not in standard})
+
+
+def _not_voiceid(reply: httpx.Response) -> AppError:
+    moved = f" It points to {reply.headers['location']}." if reply.has_redirect_location else ""
+    return AppError(
+        Problem.UPLOAD_TOO_LARGE if reply.status_code == 413 else Problem.SERVER_UNREACHABLE,
+        f"{_shown(reply.url)} answered {reply.status_code} {reply.reason_phrase}, and not as "
+        f"voiceid does.{moved} Check --url, and any proxy in between.",
+    )
+
+
+def _shown(url: httpx.URL) -> httpx.URL:
+    return url.copy_with(userinfo=b"", query=None)

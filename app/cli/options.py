@@ -1,0 +1,36 @@
+"""Options that several commands share."""
+
+from typing import Annotated
+
+from typer import Option
+
+Url = Annotated[
+    str | None,
+    Option(
+        envvar="VOICEID_URL", metavar="ADDRESS", help="Use this server instead of the local data."
+    ),
+]
+Key = Annotated[
+    str | None, Option(envvar="VOICEID_API_KEY", metavar="TOKEN", help="The API key for --url.")
+]
+Collection = Annotated[
+    str | None, Option(metavar="NAME", help="The collection of speakers, if not `default`.")
+]
+Engine = Annotated[
+    str | None, Option(metavar="NAME", help="One of `voiceid models list`, if not the default.")
+]
+MaxFalseMatchRate = Annotated[
+    float | None,
+    Option(metavar="RATE", help="The chance that you accept of naming a stranger, if not 0.01."),
+]
+Among = Annotated[
+    list[str] | None, Option(metavar="NAME", help="Search only these names; repeat the option.")
+]
+Channel = Annotated[
+    int | None, Option(metavar="NUMBER", help="Use only this channel, counted from 0.")
+]
+Ranges = Annotated[
+    str | None, Option(metavar="SECONDS", help="Use only these seconds: 12.5-20,31-40.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]

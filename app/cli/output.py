@@ -1,0 +1,84 @@
+"""Results go to stdout and all else to stderr. Names are never read as markup or escapes."""
+
+import csv
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+# Control characters, line separators, changes of direction, and bytes that are not text.
+UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
+UNLIMITED_WIDTH = 10_000
+
+Rows = Iterable[Sequence[object]]
+
+
+def printable(text: str) -> str:
+    return UNPRINTABLE.sub(lambda found: f"\\u{ord(found[0]):04x}", text)
+
+
+def say(line: str) -> None:
+    print(printable(line))
+
+
+def note(line: str) -> None:
+    print(printable(line), file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def print_json(document: object) -> None:
+    for line in json.dumps(document, indent=2, ensure_ascii=False).split("\n"):
+        say(line)
+
+
+def print_csv(header: Sequence[str], rows: Rows) -> None:
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(header)
+    writer.writerows([_inert(cell) if isinstance(cell, str) else cell for cell in r] for r in rows)
+
+
+def _inert(cell: str) -> str:
+    """A leading quote makes a spreadsheet take a formula for text.
+
+    Where the list separator is a semicolon, what follows one starts a cell too.
+    """
+    parts = printable(cell).split(";")
+    return ";".join(f"'{p}" if p.lstrip(' "').startswith(FORMULA_STARTS) else p for p in parts)
+
+
+def print_table(header: Sequence[str], rows: Rows) -> None:
+    """None is an empty cell. In a pipe, each row stays on one line."""
+    from rich.console import Console
+    from rich.table import Column, Table
+    from rich.text import Text
+
+    table = Table(*(Column(title, overflow="fold") for title in header), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text("" if cell is None else printable(str(cell))) for cell in row))
+    Console(width=None if sys.stdout.isatty() else UNLIMITED_WIDTH).print(table)
+
+
+@contextmanager
+def progress(title: str, *, in_bytes: bool = False) -> Iterator[Callable[[int, int | None], None]]:
+    """A bar on a terminal, and nothing elsewhere. Call what it yields with (done, total)."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    display = bars.Progress(
+        bars.TextColumn("{task.description}", markup=False),
+        bars.BarColumn(),
+        bars.DownloadColumn() if in_bytes else bars.MofNCompleteColumn(),
+        bars.TimeRemainingColumn(),
+        console=Console(stderr=True),
+        transient=True,
+        redirect_stdout=sys.stdout.isatty(),
+        disable=not sys.stderr.isatty(),
+    )
+    task = display.add_task(printable(title), total=None)
+    with display:
+        yield lambda done, total: display.update(task, completed=done, total=total)

@@ -1,0 +1,18 @@
+"""Loads what the first request would otherwise wait for."""
+
+from app.audio.decoding import decode
+from app.engines.neural.campplus.probes import VOICES
+from app.engines.voiceprints import Query
+from app.services.container import Services
+from app.services.labels import DEFAULT_COLLECTION
+
+
+def warm_up(services: Services) -> None:
+    """Search the default collection for a shipped clip, unseen by the metrics."""
+    recognizer = services.registry.get()
+    live = services.galleries.live(DEFAULT_COLLECTION, recognizer)
+    live.catch_up()
+    with min(VOICES.glob("*.opus")).open("rb") as clip:
+        query = Query(recognizer.engine, decode(clip))
+    query.in_band(query.band)
+    live.gallery.search(query, 1)
