@@ -15,8 +15,8 @@ from app.api import openapi, problems
 from app.api.context import Backend
 from app.api.gate import Gate
 from app.api.middleware import Guard, Observer
-from app.api.routes import recognition, service, speakers
-from app.api.work import WorkQueue, usable_cores
+from app.api.routes import recognition, service, speakers, stream, timeline
+from app.api.work import Places, WorkQueue, usable_cores
 from app.services.access import Caller
 from app.services.container import Services
 from app.settings import Settings
@@ -47,8 +47,10 @@ def create_app(settings: Settings, *, trusted: Caller | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: _as_problem, RequestValidationError: _as_problem},
     )
-    app.state.backend = Backend(services, queue, gate)
-    for routes in (recognition, speakers, service):
+    timelines = Places(settings.max_timelines, "VOICEID_MAX_TIMELINES")
+    streams = Places(settings.max_streams, "VOICEID_MAX_STREAMS")
+    app.state.backend = Backend(services, queue, gate, timelines, streams)
+    for routes in (recognition, timeline, stream, speakers, service):
         app.include_router(routes.router)
     openapi.complete_schema(app)
 

@@ -28,13 +28,17 @@ class Settings(BaseSettings):
     max_audio_seconds: PositiveFloat = 20 * 60
     max_timeline_upload_bytes: PositiveInt = 1024 * MEGABYTE
     max_timeline_seconds: PositiveFloat = 3 * 60 * 60
+    max_timelines: PositiveInt = 8
+    max_stream_seconds: PositiveFloat = 3 * 60 * 60
+    max_streams: PositiveInt = 64
+    stream_idle_seconds: PositiveFloat = 30
     max_channels: PositiveInt = 8
     max_sample_rate: PositiveInt = 192_000
     max_files: PositiveInt = 50
     max_samples_per_speaker: PositiveInt = 100
     max_name_length: PositiveInt = 200
     max_metadata_bytes: PositiveInt = 16 * 1024
-    max_page_size: PositiveInt = 1000
+    max_page_size: int = Field(1000, ge=1, le=10_000)
     max_queue: NonNegativeInt = 64
 
     @field_validator("data_dir")

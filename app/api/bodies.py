@@ -7,7 +7,7 @@ from tempfile import SpooledTemporaryFile
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from starlette.datastructures import FormData, UploadFile
+from starlette.datastructures import FormData, Headers, UploadFile
 from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import Request
 
@@ -16,13 +16,14 @@ from app.api.forms import KNOWN_FIELDS, MAX_AMONG, AudioForm
 from app.api.problems import invalid
 from app.errors import AppError, Problem
 from app.services.intake import Upload
-from app.settings import MEGABYTE
+from app.settings import MEGABYTE, Settings
 
 Form = TypeVar("Form", bound=AudioForm)
 Model = TypeVar("Model", bound=BaseModel)
 
 HOW_TO_SEND = "Send a file in the multipart field `audio`, as in `curl -F audio=@speech.wav`."
 NOT_AUDIO = ("application/json", "text/")
+MAX_TEXT_FILE_BYTES = 16 * MEGABYTE  # of all the fields that come as files, but `audio`
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,45 @@ class Received(Generic[Form]):
     uploads: list[Upload]
 
 
+class FormParser(MultiPartParser):
+    """Also bounds all text fields together, and notices a form that was cut short."""
+
+    def __init__(
+        self, headers: Headers, chunks: AsyncGenerator[bytes, None], settings: Settings
+    ) -> None:
+        self._text_limit = _text_limit(settings)
+        self._text_size = 0
+        self._ended = False
+        super().__init__(
+            headers,
+            self._until_the_end(chunks),
+            max_files=settings.max_files,
+            max_fields=2 * MAX_AMONG,
+            max_part_size=self._text_limit.size,
+        )
+
+    def on_part_end(self) -> None:
+        super().on_part_end()
+        if isinstance(text := self.items[-1][1], str):
+            self._text_size += len(text)
+            self._text_limit.check(self._text_size)
+
+    def on_end(self) -> None:
+        self._ended = True
+
+    async def _until_the_end(self, chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
+        async for chunk in chunks:
+            yield chunk
+        if not self._ended:
+            raise MultiPartException("The form ends before its closing boundary.")
+
+
+def _text_limit(settings: Settings) -> ByteLimit:
+    # Escapes and white space can make JSON several times the size of what it holds.
+    size = MEGABYTE + 8 * settings.max_metadata_bytes
+    return ByteLimit(size, "for text, by VOICEID_MAX_METADATA_BYTES")
+
+
 @asynccontextmanager
 async def receive_audio(
     call: Call, model: type[Form], limit: ByteLimit | None = None
@@ -53,7 +93,7 @@ async def receive_audio(
     settings = call.services.settings
     call.queue.require_room()
     limit = limit or ByteLimit(settings.max_upload_bytes, "VOICEID_MAX_UPLOAD_BYTES")
-    body = await _read_body(call.request, model, limit, settings.max_files)
+    body = await _read_body(call.request, model, limit, settings)
     try:
         parts = [*call.request.query_params.multi_items(), *body.multi_items()]
         files = [part for name, part in parts if name == "audio" and isinstance(part, UploadFile)]
@@ -61,7 +101,12 @@ async def receive_audio(
         form = _validate(model, await _text_fields(parts, model))
         selection = form.selection()
         uploads = [
-            Upload(file.file, selection, _label(file, number) if len(files) > 1 else "")
+            Upload(
+                file.file,
+                selection,
+                _label(file, number) if len(files) > 1 else "",
+                file.filename or "",
+            )
             for number, file in enumerate(files, 1)
         ]
         yield Received(form, uploads)
@@ -70,9 +115,7 @@ async def receive_audio(
 
 
 async def receive_json(call: Call, model: type[Model]) -> Model:
-    # Escapes and white space can make JSON several times the size of what it holds.
-    size = MEGABYTE + 8 * call.services.settings.max_metadata_bytes
-    chunks = _counted(call.request, ByteLimit(size, "VOICEID_MAX_METADATA_BYTES"))
+    chunks = _counted(call.request, _text_limit(call.services.settings))
     try:
         return model.model_validate_json(b"".join([chunk async for chunk in chunks]))
     except ValidationError as error:
@@ -89,12 +132,12 @@ async def _counted(request: Request, limit: ByteLimit) -> AsyncGenerator[bytes, 
 
 
 async def _read_body(
-    request: Request, model: type[AudioForm], limit: ByteLimit, max_files: int
+    request: Request, model: type[AudioForm], limit: ByteLimit, settings: Settings
 ) -> FormData:
     content_type = request.headers.get("content-type", "").lower()
     chunks = _counted(request, limit)
     if content_type.startswith("multipart/"):
-        return await _read_multipart(request, chunks, max_files)
+        return await _read_multipart(request, chunks, settings)
     if not model.takes_bare_body or content_type.startswith(NOT_AUDIO):
         raise AppError(Problem.INVALID_REQUEST, f"The body is not a multipart form. {HOW_TO_SEND}")
     file = UploadFile(SpooledTemporaryFile(MEGABYTE), size=0)  # type: ignore[arg-type]  # noqa: SIM115
@@ -109,20 +152,21 @@ async def _read_body(
 
 
 async def _read_multipart(
-    request: Request, chunks: AsyncGenerator[bytes, None], max_files: int
+    request: Request, chunks: AsyncGenerator[bytes, None], settings: Settings
 ) -> FormData:
-    parser = MultiPartParser(request.headers, chunks, max_files=max_files, max_fields=2 * MAX_AMONG)
     try:
-        return await parser.parse()
+        return await FormParser(request.headers, chunks, settings).parse()
     except MultiPartException as error:
         if error.message.startswith("Too many files"):
             raise AppError(
                 Problem.TOO_MANY_FILES,
-                f"A request can have {max_files} files (VOICEID_MAX_FILES). Send fewer at a time.",
+                f"A request can have {settings.max_files} files (VOICEID_MAX_FILES). "
+                "Send fewer at a time.",
             ) from None
         if error.message.startswith("Part exceeded"):
             raise AppError(
-                Problem.UPLOAD_TOO_LARGE, f"A text field is larger than 1 MB. {HOW_TO_SEND}"
+                Problem.UPLOAD_TOO_LARGE,
+                f"A text field is larger than {_text_limit(settings).size} bytes. {HOW_TO_SEND}",
             ) from None
         raise AppError(Problem.MALFORMED_REQUEST, f"{error.message} {HOW_TO_SEND}") from None
 
@@ -141,6 +185,7 @@ async def _text_fields(
 ) -> dict[str, object]:
     fields: dict[str, object] = {}
     among: list[str | bytes] = []
+    size = 0
     for name, part in parts:
         if name == "audio":
             continue
@@ -150,7 +195,10 @@ async def _text_fields(
                 f"There is no field {name[:40]!r}. "
                 f"This call takes: audio, {', '.join(model.model_fields)}.",
             )
-        value = part if isinstance(part, str) else await part.read(16 * MEGABYTE)
+        if isinstance(part, UploadFile):
+            size += part.size or 0
+            ByteLimit(MAX_TEXT_FILE_BYTES, "for files other than `audio`").check(size)
+        value = part if isinstance(part, str) else await part.read()
         if value and name == "among":
             fields[name] = among
             among.append(value)

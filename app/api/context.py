@@ -8,7 +8,7 @@ from fastapi import Depends, Request
 from starlette.requests import HTTPConnection
 
 from app.api.gate import Gate
-from app.api.work import WorkQueue
+from app.api.work import Places, WorkQueue
 from app.services.access import Caller, Role
 from app.services.container import Services
 
@@ -20,6 +20,8 @@ class Backend:
     services: Services
     queue: WorkQueue
     gate: Gate
+    timelines: Places
+    streams: Places
 
 
 def backend_of(connection: HTTPConnection) -> Backend:

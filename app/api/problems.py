@@ -15,6 +15,7 @@ from starlette.responses import JSONResponse
 from app.errors import AppError, Problem
 
 MEDIA_TYPE = "application/problem+json"
+DATABASE_FAULTS = (Problem.DATABASE_UNAVAILABLE, Problem.STORAGE_FULL)
 
 log = logging.getLogger(__name__)
 
@@ -39,6 +40,11 @@ def document(error: AppError) -> dict[str, Any]:
     }
 
 
+def event(exception: Exception) -> dict[str, Any]:
+    """A problem document as the last message of a stream, where `type` says what a message is."""
+    return document(explain(exception)) | {"type": "error"}
+
+
 def respond(exception: Exception) -> JSONResponse:
     error = explain(exception)
     status = error.problem.status
@@ -53,6 +59,8 @@ def respond(exception: Exception) -> JSONResponse:
 def explain(exception: Exception) -> AppError:
     match exception:
         case AppError():
+            if exception.problem in DATABASE_FAULTS:
+                log.warning(exception.problem.code, exc_info=_root_cause(exception))
             return exception
         case RequestValidationError():
             return invalid(exception.errors())
@@ -68,6 +76,10 @@ def explain(exception: Exception) -> AppError:
     return AppError(
         Problem.INTERNAL_ERROR, "The service failed. Its log has the cause, under X-Request-ID."
     )
+
+
+def _root_cause(exception: BaseException) -> BaseException:
+    return _root_cause(exception.__cause__) if exception.__cause__ else exception
 
 
 def invalid(errors: Iterable[Mapping[str, Any]]) -> AppError:

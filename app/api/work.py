@@ -3,8 +3,9 @@
 import asyncio
 import os
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from contextvars import copy_context
 from math import ceil
 from pathlib import Path
@@ -24,6 +25,28 @@ def usable_cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     quota, period = CPU_QUOTA.read_text().split() if CPU_QUOTA.exists() else ("max", "")
     return min(cores or 1, ceil(int(quota) / int(period))) if quota != "max" else cores or 1
+
+
+class Places:
+    """Bounds how many long jobs of one kind are open. Use it from the event loop only."""
+
+    def __init__(self, count: int, setting: str) -> None:
+        self._free = count
+        self._setting = setting
+
+    @contextmanager
+    def taken(self) -> Iterator[None]:
+        if not self._free:
+            raise AppError(
+                Problem.OVERLOADED,
+                f"As many are open as {self._setting} allows. Try again when one has ended.",
+                retry_after=5,
+            )
+        self._free -= 1
+        try:
+            yield
+        finally:
+            self._free += 1
 
 
 class WorkQueue:

@@ -30,7 +30,7 @@ def decode(
     """Decode a seekable file from its start."""
     # Byte arrays grow in place, where joining a list of blocks would need twice the memory.
     mono, tracks = bytearray(), []
-    for channels in _channel_blocks(source, selection, limits):
+    for channels in channel_blocks(source, selection, limits):
         if not mono:
             mixer = Mixer(len(channels))
             tracks = [bytearray() for _ in channels] if len(channels) > 1 else []
@@ -46,7 +46,7 @@ def decode_blocks(
 ) -> Iterator[Floats]:
     """The samples of `decode`, about a minute at a time at most. Errors may come at the end."""
     mixer = None
-    for channels in _channel_blocks(source, selection, limits):
+    for channels in channel_blocks(source, selection, limits):
         mixer = mixer or Mixer(len(channels))
         yield mixer.mix(channels)
 
@@ -76,7 +76,7 @@ class RawDecoder:
         return np.concatenate([self._resampler.feed(piece) for piece in pieces])
 
 
-def _channel_blocks(
+def channel_blocks(
     source: BinaryIO, selection: Selection, limits: AudioLimits
 ) -> Iterator[list[Floats]]:
     """The selected audio at 16 kHz: at least one block, none empty, all with as many channels."""

@@ -1,5 +1,6 @@
 """A piece of audio, with everything that is derived from it computed at most once."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -25,6 +26,14 @@ class Recording:
     def __init__(self, samples: Floats, *, distinct_channels: tuple[Floats, ...] = ()) -> None:
         self.samples = samples
         self.distinct_channels = distinct_channels
+
+    @staticmethod
+    def joined(parts: Sequence[tuple[Floats, Mask]]) -> "Recording":
+        """Pieces end to end, each given as its samples and which of its frames hold speech."""
+        steps = [samples[: len(speech) * FRAME_STEP] for samples, speech in parts]
+        whole = Recording(np.pad(np.concatenate(steps), (0, FRAME_LENGTH - FRAME_STEP), "reflect"))
+        whole.speech = np.concatenate([speech for _, speech in parts])
+        return whole
 
     @property
     def seconds(self) -> float:

@@ -30,13 +30,14 @@ class AudioLimits:
     max_seconds: float = 1200
     max_channels: int = 8
     max_sample_rate: int = 192_000
+    seconds_setting: str = "VOICEID_MAX_AUDIO_SECONDS"
 
     def check_seconds(self, seconds: float) -> None:
         if seconds > self.max_seconds:
             raise AppError(
                 Problem.AUDIO_TOO_LONG,
                 f"The audio runs past the limit of {self.max_seconds:g} seconds. "
-                "Send a shorter recording, or raise VOICEID_MAX_AUDIO_SECONDS.",
+                f"Send a shorter recording, or raise {self.seconds_setting}.",
             )
 
     def check_format(self, sample_rate: int, num_channels: int) -> None:

@@ -29,7 +29,7 @@ UVICORN_OPTIONS: dict[str, Any] = {
     "proxy_headers": False,  # or a header could pass a caller off as this machine
     "server_header": False,
     "lifespan": "on",
-    "ws_max_size": MEGABYTE,
+    "ws_max_size": 4 * MEGABYTE,
     "ws_per_message_deflate": False,  # audio does not deflate
     "timeout_keep_alive": 75,  # longer than a proxy's, so that the proxy is the one to close
     "timeout_graceful_shutdown": 25,

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from app.audio.decoding import decode
@@ -18,6 +18,7 @@ class Upload:
     file: BinaryIO
     selection: Selection
     label: str = ""  # tells the files of one request apart
+    filename: str = ""
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
@@ -35,6 +36,16 @@ class Intake:
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
         self.limits = AudioLimits(
             settings.max_audio_seconds, settings.max_channels, settings.max_sample_rate
+        )
+        self.timeline_limits = replace(
+            self.limits,
+            max_seconds=settings.max_timeline_seconds,
+            seconds_setting="VOICEID_MAX_TIMELINE_SECONDS",
+        )
+        self.stream_limits = replace(
+            self.limits,
+            max_seconds=settings.max_stream_seconds,
+            seconds_setting="VOICEID_MAX_STREAM_SECONDS",
         )
         self._metrics = metrics
 

@@ -1,0 +1,133 @@
+"""Who spoke when?"""
+
+import json
+from collections.abc import AsyncIterator
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import PurePath
+from typing import Annotated, Any, Literal, Self
+
+from anyio import CancelScope
+from fastapi import APIRouter, Depends, Response
+from fastapi.responses import StreamingResponse
+from pydantic import Field, NonNegativeInt, WithJsonSchema, model_validator
+from starlette.requests import ClientDisconnect
+
+from app.api import problems
+from app.api.bodies import ByteLimit, Received, receive_audio
+from app.api.context import Call, IdentifyCall, backend_of
+from app.api.forms import SearchForm
+from app.api.openapi import FILE, audio_call
+from app.audio.selection import Selection, parse_ranges
+from app.errors import Problem
+from app.services.timeline.answers import Timeline
+from app.services.timeline.clustering import MAX_VOICES
+from app.services.timeline.rttm import as_rttm
+from app.services.timeline.steps import Progress, Steps, advance
+from app.services.timeline.transcripts import read_transcript
+from app.settings import MEGABYTE
+
+PROGRESS_TYPE = "application/x-ndjson"
+MAX_TRANSCRIPT_BYTES = 15 * MEGABYTE
+
+router = APIRouter(tags=["Recognition"])
+
+
+class TimelineForm(SearchForm):
+    channel: Annotated[
+        NonNegativeInt | Literal["each"] | None,
+        WithJsonSchema({"type": "string", "pattern": r"^(\d*|each)$"}),
+    ] = Field(None, description="Use only this channel, counted from 0, or `each` one apart.")  # type: ignore[assignment]
+    voices: int | None = Field(
+        None, ge=1, le=MAX_VOICES, description="How many people speak, if you know."
+    )
+    format: Literal["json", "rttm"] = Field("json", description="Of the answer.")
+    transcript: Annotated[bytes | None, WithJsonSchema(FILE)] = Field(
+        None,
+        max_length=MAX_TRANSCRIPT_BYTES,
+        description="Whisper's JSON, SRT or WebVTT. The answer is then this file, with names.",
+    )
+
+    @model_validator(mode="after")
+    def _one_format(self) -> Self:
+        if self.transcript and self.format == "rttm":
+            raise ValueError("a `transcript` comes back in its own format, so leave out `format`")
+        return self
+
+    def selection(self) -> Selection:
+        channel = None if self.channel == "each" else self.channel
+        return Selection(channel, parse_ranges(self.ranges or ""), self.encoding, self.sample_rate)
+
+
+@dataclass(frozen=True)
+class Document:
+    media_type: str
+    text: str
+
+
+def _document(call: Call, received: Received[TimelineForm]) -> Steps[Document]:
+    form, (upload,) = received.form, received.uploads
+    scope = call.services.recognition.scope(call.caller, **form.scope_options())
+    transcript = read_transcript(form.transcript) if form.transcript else None
+    timeline = yield from call.services.timeline.trace(
+        scope, upload, voices=form.voices, each_channel=form.channel == "each"
+    )
+    if transcript:
+        return Document(transcript.media_type, transcript.named(timeline.turns))
+    if form.format == "rttm":
+        return Document("text/plain", as_rttm(timeline, PurePath(upload.filename).stem))
+    return Document("application/json", timeline.model_dump_json())
+
+
+async def _job(call: IdentifyCall) -> AsyncIterator[Steps[Document]]:
+    """A dependency, so that the upload lasts until a streamed answer has been sent."""
+    size = call.services.settings.max_timeline_upload_bytes
+    limit = ByteLimit(size, "VOICEID_MAX_TIMELINE_UPLOAD_BYTES")
+    with backend_of(call.request).timelines.taken():
+        async with receive_audio(call, TimelineForm, limit) as received:
+            with closing(_document(call, received)) as steps:
+                yield steps
+
+
+@router.post(
+    "/timeline",
+    response_model=Timeline,
+    **audio_call(
+        TimelineForm, Problem.NAME_TOO_LONG, Problem.REBUILDING, Problem.INVALID_TRANSCRIPT
+    ),
+)
+async def timeline(
+    call: IdentifyCall, steps: Annotated[Steps[Document], Depends(_job)]
+) -> Response:
+    """Say who spoke when. Voices that are not enrolled are `unknown-1`, `unknown-2` and so on.
+
+    With `Accept: application/x-ndjson`, lines of progress come first, and then the answer.
+    """
+    state = await call.queue.run(advance, steps)
+    if PROGRESS_TYPE in call.request.headers.get("accept", ""):
+        lines = (json.dumps(event) + "\n" async for event in _events(call, steps, state))
+        return StreamingResponse(lines, 200, {"X-Accel-Buffering": "no"}, PROGRESS_TYPE)
+    while isinstance(state, Progress):
+        state = await _next(call, steps)
+    return Response(state.text, media_type=state.media_type)
+
+
+async def _events(
+    call: Call, steps: Steps[Document], state: Progress | Document
+) -> AsyncIterator[dict[str, Any]]:
+    try:
+        while isinstance(state, Progress):
+            yield {"type": "progress", **state._asdict()}
+            state = await _next(call, steps)
+    except Exception as exception:
+        yield problems.event(exception)
+    else:
+        yield {"type": "result", "media_type": state.media_type, "text": state.text}
+
+
+async def _next(call: Call, steps: Steps[Document]) -> Progress | Document:
+    if await call.request.is_disconnected():
+        raise ClientDisconnect
+    with CancelScope(shield=True):  # the files must outlast the step that reads them
+        state = await call.queue.resume(advance, steps)
+    return state  # noqa: RET504

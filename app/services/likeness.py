@@ -1,0 +1,43 @@
+"""Tells the voices of one recording apart, whether or not they are enrolled."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from app.audio.recording import Recording
+from app.engines.calibration import Scale
+from app.engines.neural.engine import NeuralEngine
+from app.engines.registry import Recognizer, Registry
+from app.engines.voiceprints import Band
+from app.features.frames import Floats
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """A network, and the scale on which one set of thresholds serves every network."""
+
+    network: NeuralEngine
+    scale: Scale
+
+    @classmethod
+    def beside(cls, recognizer: Recognizer, registry: Registry) -> Self:
+        """The recognizer's own network. A classic engine borrows the best built-in one."""
+        if isinstance(recognizer.engine, NeuralEngine):
+            return cls(recognizer.engine, recognizer.calibration.scale)
+        return cls.beside(registry.get(registry.best_built_in), registry)
+
+    def embed(self, recording: Recording) -> Floats:
+        return self.network.embed(self.network.frames(recording))
+
+    def between(self, these: Floats, those: Floats, seconds: float, band: Band) -> Floats:
+        """Compare embeddings, or sums of them, in deviations of strangers' scores above their mean.
+
+        Shapes: (n, size), (m, size) -> (n, m). A single vector has no axis in the result.
+        """
+        return self.scale.standardize(unit(these) @ unit(those).T, seconds, band)
+
+
+def unit(vectors: Floats) -> Floats:
+    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
+    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)

@@ -1,0 +1,1 @@
+"""Who is speaking now, in audio that is still arriving."""

@@ -1,0 +1,54 @@
+"""Runs the speech detector on live audio, one tick at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.audio.detector import CONTEXT_FRAMES, Mask
+from app.audio.recording import Recording
+from app.features.frames import FRAME_LENGTH, FRAME_STEP, Floats
+
+TICK_FRAMES = 25
+TICK_SAMPLES = TICK_FRAMES * FRAME_STEP
+AHEAD_SAMPLES = 15 * FRAME_STEP + FRAME_LENGTH - FRAME_STEP  # what a tick waits to hear of the next
+
+
+@dataclass(frozen=True)
+class Tick:
+    start: int  # in frames
+    samples: Floats  # FRAME_STEP for each frame
+    speech: Mask
+
+    @property
+    def stop(self) -> int:
+        return self.start + len(self.speech)
+
+
+class Activity:
+    """Ticks lie on a fixed grid and see a fixed context, however the audio was cut."""
+
+    def __init__(self) -> None:
+        self._samples: Floats = np.empty(0, np.float32)
+        self._past_frames = 0  # of context, at the start of the samples
+        self._position = 0
+
+    @property
+    def has_tick(self) -> bool:
+        return len(self._samples) >= self._past_frames * FRAME_STEP + TICK_SAMPLES + AHEAD_SAMPLES
+
+    def extend(self, samples: Floats) -> None:
+        self._samples = np.concatenate([self._samples, samples])
+
+    def next_tick(self) -> Tick:
+        """Without `has_tick`, this drains the end of the stream, and is empty after that."""
+        past = self._past_frames
+        heard = Recording(self._samples[: past * FRAME_STEP + TICK_SAMPLES + AHEAD_SAMPLES])
+        speech = heard.speech[past : past + TICK_FRAMES]
+        stop = past + len(speech)
+        tick = Tick(
+            self._position, heard.samples[past * FRAME_STEP : stop * FRAME_STEP].copy(), speech
+        )
+        self._position = tick.stop
+        self._past_frames = min(stop, CONTEXT_FRAMES)
+        self._samples = self._samples[(stop - self._past_frames) * FRAME_STEP :]
+        return tick

@@ -1,0 +1,38 @@
+"""Long work is a generator that yields after each short step, so other requests can pass."""
+
+from collections.abc import Generator
+from typing import Literal, NamedTuple, TypeVar
+
+Result = TypeVar("Result")
+Stage = Literal["decoding", "detecting", "listening", "grouping", "naming"]
+
+# Roughly when each stage starts and ends, as a share of the whole time.
+SHARES: dict[Stage, tuple[float, float]] = {
+    "decoding": (0, 0.1),
+    "detecting": (0.1, 0.13),
+    "listening": (0.13, 0.8),
+    "grouping": (0.8, 0.95),
+    "naming": (0.95, 1),
+}
+
+
+class Progress(NamedTuple):
+    stage: Stage
+    done: float  # of the whole job, from 0 to 1
+
+
+Steps = Generator[Progress, None, Result]
+
+
+def progress(stage: Stage, share_of_stage: float) -> Progress:
+    start, end = SHARES[stage]
+    return Progress(stage, round(start + share_of_stage * (end - start), 4))
+
+
+def advance(steps: Steps[Result]) -> Progress | Result:
+    """Take one step. The last one gives the result."""
+    try:
+        return next(steps)
+    except StopIteration as stop:
+        result: Result = stop.value
+        return result
