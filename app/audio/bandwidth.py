@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from app.features.filterbank import NUM_BANDS, band_centres_hz, emphasis_gains, mel_filters
 from app.features.frames import SAMPLE_RATE, Floats
@@ -17,8 +18,8 @@ THIN_BASS_DB = 18
 STEADY_DB = 3
 NARROW_DROPS_DB = (52, 30, 20)  # given none, one or both of the other signs of a telephone
 
-LINE_HZ = (300, 3_400)
-LINE_TAPS = 257
+LINE_CUTOFF_HZ = 3_950
+LINE_TAPS = 193
 LINE_BLOCK = 2_048
 LINE_BLOCKS_AT_ONCE = 64
 
@@ -50,7 +51,10 @@ def highest_frequency_hz(powers: Floats) -> int:
 
 
 def telephone_band(samples: Floats) -> Floats:
-    """Keep only what every telephone line passes, without delay. Filters by overlap and save."""
+    """Keep what 8 kHz sampling keeps, without delay. Filters by overlap and save.
+
+    Cutting to 300-3400 Hz as well makes different voices score more alike, even by telephone.
+    """
     step = LINE_BLOCK - LINE_TAPS + 1
     passed = np.empty_like(samples)
     if not len(samples):
@@ -80,7 +84,7 @@ def _zone_weights() -> Floats:
 
 
 @cache
-def _line_response() -> np.ndarray[tuple[int, ...], np.dtype[np.complex64]]:
+def _line_response() -> NDArray[np.complex64]:
     offsets = np.arange(LINE_TAPS) - LINE_TAPS // 2
-    low, high = (2 * hz / SAMPLE_RATE * np.sinc(2 * hz / SAMPLE_RATE * offsets) for hz in LINE_HZ)
-    return np.fft.rfft((high - low) * np.kaiser(LINE_TAPS, 9), LINE_BLOCK).astype(np.complex64)
+    taps = np.sinc(2 * LINE_CUTOFF_HZ / SAMPLE_RATE * offsets) * np.kaiser(LINE_TAPS, 9)
+    return np.fft.rfft(taps / taps.sum(), LINE_BLOCK).astype(np.complex64)

@@ -12,7 +12,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from app.features.frames import Floats
+from app.features.filterbank import NUM_BANDS
+from app.features.frames import FRAMES_PER_SECOND, Floats
 
 Mask = NDArray[np.bool_]
 
@@ -21,7 +22,7 @@ LEVEL_RADIUS = 50
 LEVEL_RANGE = 14.0  # 61 dB
 RIPPLE_BANDS = 40  # up to 1.8 kHz, where the bands are narrow enough to show harmonics
 DILATIONS = (2, 4, 8, 16, 32)
-SURE_LOGIT = 3.0
+SURE_LOGITS = (1, 4)  # for a second of audio or less, and for CONTEXT_FRAMES or more
 SURE_RADIUS = 100
 GAP_RADIUS = 4
 BLIP_RADIUS = 1
@@ -29,20 +30,20 @@ BLIP_RADIUS = 1
 CONTEXT_FRAMES = LEVEL_RADIUS + sum(DILATIONS) + SURE_RADIUS + 2 * (GAP_RADIUS + BLIP_RADIUS)
 """No frame further away than this, on either side, changes what `speech_mask` says of a frame."""
 
-_RULES = (1, SURE_LOGIT, SURE_RADIUS, GAP_RADIUS, BLIP_RADIUS)  # raise the 1 when the code changes
-DETECTOR_VERSION = hashlib.sha256(WEIGHTS_FILE.read_bytes() + repr(_RULES).encode()).hexdigest()[
-    :12
-]
+CODE_VERSION = 1  # Raise it with any change that moves the mask.
+DETECTOR_VERSION = f"{CODE_VERSION}-{hashlib.sha256(WEIGHTS_FILE.read_bytes()).hexdigest()[:12]}"
 
 
 def speech_mask(filterbank: Floats) -> Mask:
     """Which frames hold speech. Shapes: (num_frames, NUM_BANDS) -> (num_frames,).
 
     Likely frames count only near a sure one, so a bark that is a little like a word does not.
-    Gaps inside words are closed, and lone frames dropped.
+    Less is asked of a short clip, which gives speech and noise alike fewer chances. Gaps inside
+    words are closed, and lone frames dropped.
     """
     logits = speech_logits(filterbank)
-    speech = (logits > 0) & near(logits > SURE_LOGIT, SURE_RADIUS)
+    sure = np.interp(len(logits), (FRAMES_PER_SECOND, CONTEXT_FRAMES), SURE_LOGITS)
+    speech = (logits > 0) & near(logits > sure, SURE_RADIUS)
     speech = near(~near(~speech, BLIP_RADIUS), BLIP_RADIUS + GAP_RADIUS)
     return ~near(~speech, GAP_RADIUS)
 
@@ -70,12 +71,16 @@ def near(mask: Mask, radius: int) -> Mask:
 
 def _inputs(filterbank: Floats) -> Floats:
     """Levels under the loudest nearby, then steps between bands. Shape: (inputs, num_frames)."""
-    bands = filterbank.T.copy()
+    inputs = np.empty((NUM_BANDS + RIPPLE_BANDS, len(filterbank)), np.float32)
+    levels, ripples = inputs[:NUM_BANDS], inputs[NUM_BANDS:]
+    levels[:] = filterbank.T
     edge = np.full(LEVEL_RADIUS, -np.inf, np.float32)
-    peaks = np.concatenate([edge, bands.max(axis=0), edge])
-    bands -= sliding_window_view(peaks, len(filterbank)).max(axis=0)
-    levels = np.maximum(bands, -LEVEL_RANGE) + np.float32(LEVEL_RANGE / 2)
-    return np.concatenate([levels, np.abs(levels[1 : RIPPLE_BANDS + 1] - levels[:RIPPLE_BANDS])])
+    peaks = np.concatenate([edge, levels.max(axis=0), edge])
+    levels -= sliding_window_view(peaks, len(filterbank)).max(axis=0) - LEVEL_RANGE / 2
+    np.maximum(levels, -LEVEL_RANGE / 2, out=levels)
+    np.subtract(levels[1 : RIPPLE_BANDS + 1], levels[:RIPPLE_BANDS], out=ripples)
+    np.abs(ripples, out=ripples)
+    return inputs
 
 
 @cache

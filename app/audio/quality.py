@@ -68,4 +68,6 @@ def _piled_up(samples: Floats, offset: np.floating, peak: np.floating) -> int:
         below = max(counts[: index - PILE_SPREAD_BINS][-REFERENCE_BINS:])
         if below:  # the few levels of very quiet audio leave bins empty
             excess, pile = max((excess, pile), (counts[index] - 2 * below, index))
-    return sum(counts[pile - 1 :]) if excess >= MIN_PILE_SAMPLES else 0
+    if excess < MIN_PILE_SAMPLES:
+        return 0
+    return sum(counts[pile:]) + max(counts[pile - 1] - counts[pile - PILE_SPREAD_BINS], 0)
