@@ -1,4 +1,4 @@
-"""Runs on the connection of `app.storage.schema.migrate`, inside its transaction."""
+"""Runs on the connection of `app.storage.schema`, inside its transaction."""
 
 from alembic import context
 

@@ -1,5 +1,6 @@
 """Decides who a caller is, from the headers alone."""
 
+import re
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ from app.errors import AppError, Problem
 from app.services.access import THIS_MACHINE, Caller
 from app.services.keys import KeyService
 
-FORWARDING_HEADERS = ("forwarded", "x-forwarded", "x-real-ip", "via")
+FORWARDING_HEADER = re.compile(r".*(forwarded|-(real|client|connecting)-ip).*|via")
 
 
 class Gate:
@@ -51,7 +52,7 @@ class Gate:
             and _is_loopback(connection.client.host)
             and _names_loopback(host)
             and all(origin in own_origins for origin in headers.getlist("origin"))
-            and not any(name.startswith(FORWARDING_HEADERS) for name in headers)
+            and not any(map(FORWARDING_HEADER.fullmatch, headers))
         )
 
 

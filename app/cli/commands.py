@@ -4,7 +4,18 @@ from typing import Annotated
 
 from typer import Exit, Option, Typer
 
-from app.cli import serve
+from app.cli import (
+    audit,
+    enroll,
+    identify,
+    keys,
+    models,
+    serve,
+    speakers,
+    timeline,
+    transfer,
+    verify,
+)
 from app.cli.output import say
 
 
@@ -19,7 +30,35 @@ def command_table() -> Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     table.command("serve")(serve.serve)
+    table.command("enroll")(enroll.enroll)
+    table.command("identify")(identify.identify)
+    table.command("verify")(verify.verify)
+    table.command("timeline")(timeline.timeline)
+    table.command("rebuild")(models.rebuild)
+    table.command("audit")(audit.audit)
+    table.command("export")(transfer.export)
+    table.command("import")(transfer.import_)
+
+    group = _group(table, "speakers", "List and delete speakers.")
+    group.command("list")(speakers.list_speakers)
+    group.command("delete")(speakers.delete)
+
+    group = _group(table, "models", "Install and list models.")
+    group.command("pull")(models.pull)
+    group.command("add")(models.add)
+    group.command("list")(models.list_engines)
+
+    group = _group(table, "keys", "Create, list and revoke API keys.")
+    group.command("create")(keys.create)
+    group.command("list")(keys.list_keys)
+    group.command("revoke")(keys.revoke)
     return table
+
+
+def _group(table: Typer, name: str, summary: str) -> Typer:
+    group = Typer(help=summary, no_args_is_help=True)
+    table.add_typer(group, name=name)
+    return group
 
 
 def _print_version(asked: bool) -> None:

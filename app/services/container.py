@@ -17,6 +17,8 @@ from app.services.models import ModelService
 from app.services.profiles import ProfileBuilder
 from app.services.recognition import RecognitionService
 from app.services.speakers import SpeakerService
+from app.services.timeline.service import TimelineService
+from app.services.transfer import TransferService
 from app.settings import Settings
 from app.storage.schema import open_database
 
@@ -38,6 +40,7 @@ class Services:
         self.keys = KeyService(database, labels, settings.api_key)
         self.models = ModelService(registry, profiles)
         self.speakers = SpeakerService(database, labels, settings.max_page_size)
+        self.transfer = TransferService(database, labels, intake.limits)
         self.enrollment = EnrollmentService(
             database,
             registry,
@@ -51,6 +54,7 @@ class Services:
         self.recognition = RecognitionService(
             database, registry, galleries, intake, labels, metrics, settings.max_false_match_rate
         )
+        self.timeline = TimelineService(self.recognition, intake.timeline_limits)
 
     def check_database(self) -> None:
         with self.database.read() as connection:

@@ -21,7 +21,7 @@ from app.services.samples import NewSample, flag_odd_ones, prepare_samples, requ
 from app.services.speakers import find_speaker, require_free_name
 from app.storage import events, speakers, voiceprints
 from app.storage.database import Database
-from app.storage.speakers import StoredSample, StoredSpeaker
+from app.storage.speakers import FlacSource, StoredSample, StoredSpeaker, in_order
 
 TWIN_FALSE_MATCH_RATE = 0.002
 TWIN_SECONDS = 5
@@ -101,7 +101,7 @@ class EnrollmentService:
             kept = [sample for sample in old if not replacing or sample.digest in sent]
             samples = kept + [sample.stored for sample in new if sample.stored.digest not in had]
             self._require_room(len(samples))
-            return tuple(sorted(samples, key=lambda sample: (sample.created_at, sample.id)))
+            return in_order(samples)
 
         samples = merged(speaker.samples)
         added = [sample for sample in new if sample.stored in samples]
@@ -149,7 +149,7 @@ class EnrollmentService:
         with self.metrics.stage("store"), self.database.write() as connection:
             old = find_speaker(connection, caller, speaker.id)
             new = replace(old, samples=change(old.samples))
-            speakers.update(connection, old, new, _flacs(sent))
+            speakers.update_samples(connection, old, new, _flacs(sent))
             voiceprints.save(connection, expected, recognizer, profile)
             events.record(connection, caller.actor, "changed", new.collection, new.id)
         if not set(old.samples) <= set(new.samples):
@@ -195,5 +195,5 @@ class EnrollmentService:
         return [Advice(code="already_enrolled", message=message, speaker_id=twin.id)]
 
 
-def _flacs(samples: Sequence[NewSample]) -> dict[str, bytes]:
-    return {sample.stored.id: sample.flac for sample in samples}
+def _flacs(samples: Sequence[NewSample]) -> FlacSource:
+    return {sample.stored.id: sample.flac for sample in samples}.__getitem__

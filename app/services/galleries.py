@@ -3,6 +3,7 @@
 import logging
 import threading
 import time
+from collections import OrderedDict
 from collections.abc import Collection
 
 from app.engines.gallery import Gallery, Search
@@ -15,6 +16,7 @@ from app.storage.database import Database
 
 PATIENCE_SECONDS = 15  # a rebuild that will end sooner is waited for
 GLANCE_SECONDS = 0.5  # long enough to tell how fast a rebuild goes
+MAX_GALLERIES = 1000  # in memory; the one used longest ago is read again when it is next asked
 NOT_BUILT_YET = Unusable("This speaker has just changed, and their voiceprint is being built.")
 
 log = logging.getLogger(__name__)
@@ -160,15 +162,17 @@ class Galleries:
     def __init__(self, database: Database, profiles: ProfileBuilder) -> None:
         self._database = database
         self._profiles = profiles
-        self._live: dict[tuple[str, str], LiveGallery] = {}
+        self._live: OrderedDict[tuple[str, str], LiveGallery] = OrderedDict()
         self._lock = threading.Lock()
         self._stopping = threading.Event()
 
     def live(self, collection: str, recognizer: Recognizer) -> LiveGallery:
         key = collection, recognizer.engine.name
-        live = self._live.get(key)
-        if live and live.recognizer is recognizer:
-            return live
+        with self._lock:
+            live = self._live.get(key)
+            if live and live.recognizer is recognizer:
+                self._live.move_to_end(key)
+                return live
         fresh = LiveGallery(self._database, self._profiles, collection, recognizer, self._stopping)
         with self._database.read() as connection:
             if not events.latest_revision(connection, collection):
@@ -177,6 +181,8 @@ class Galleries:
             live = self._live.get(key)
             if live is None or live.recognizer is not recognizer:
                 live = self._live[key] = fresh
+            if len(self._live) > MAX_GALLERIES:
+                self._live.popitem(last=False)
         return live
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ from app.settings import Settings
 
 DEFAULT_COLLECTION = "default"
 MAX_COLLECTION_LENGTH = 200
+MAX_METADATA_DEPTH = 32  # far inside what parsers allow, so answers and archives can wrap it
 
 
 class Labels:
@@ -21,7 +22,9 @@ class Labels:
         return _label(text, "name", limit, " (VOICEID_MAX_NAME_LENGTH)")
 
     def collection(self, text: str) -> str:
-        return unicodedata.normalize("NFC", _label(text, "collection", MAX_COLLECTION_LENGTH))
+        # Checked twice: normalizing is slow on long text, and can make text longer.
+        text = unicodedata.normalize("NFC", _label(text, "collection", MAX_COLLECTION_LENGTH))
+        return _label(text, "collection", MAX_COLLECTION_LENGTH)
 
     def metadata(self, metadata: dict[str, Any]) -> dict[str, Any]:
         try:
@@ -37,7 +40,17 @@ class Labels:
                 f"The metadata has {size} bytes; the limit is "
                 f"{self._settings.max_metadata_bytes} (VOICEID_MAX_METADATA_BYTES).",
             )
+        if _depth(metadata) > MAX_METADATA_DEPTH:
+            raise AppError(
+                Problem.INVALID_REQUEST, f"metadata: nest at most {MAX_METADATA_DEPTH} levels deep."
+            )
         return metadata
+
+
+def _depth(value: object) -> int:
+    if not isinstance(value, dict | list):
+        return 0
+    return 1 + max(map(_depth, value.values() if isinstance(value, dict) else value), default=0)
 
 
 def _label(text: str, field: str, limit: int, setting: str = "") -> str:

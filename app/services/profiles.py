@@ -1,8 +1,10 @@
 """Builds voiceprints, always from the audio as it is stored."""
 
+import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
+from soundfile import LibsndfileError
 
 from app.audio.flac import read_flac
 from app.audio.recording import Recording
@@ -17,6 +19,8 @@ from app.storage.speakers import StoredSample, StoredSpeaker
 MAX_SPEECH_SECONDS = 180
 
 Progress = Callable[[int, int], None]
+
+log = logging.getLogger(__name__)
 
 
 class ProfileBuilder:
@@ -40,15 +44,20 @@ class ProfileBuilder:
             with self._database.read() as connection:
                 flac = speakers.read_flac(connection, sample.id)
             # A sample deleted meanwhile changes the speaker's digest, so the result is not saved.
-            if flac is not None:
+            if flac is None:
+                continue
+            try:
                 yield read_flac(flac)
+            except LibsndfileError:
+                # One damaged sample must not stop the searches of a whole collection.
+                log.error("stored audio is damaged", extra={"fields": {"sample_id": sample.id}})
 
     def build(
         self, recognizer: Recognizer, speaker: StoredSpeaker, at_hand: Mapping[str, Recording]
     ) -> Profile | Unusable:
         recordings = [r for r in self.recordings(speaker.samples, at_hand) if r.speech.any()]
         if not recordings:
-            return Unusable("No speech is heard in this speaker's samples.")
+            return Unusable("No speech is heard in this speaker's samples. Replace them with PUT.")
         try:
             return build_profile(recognizer.engine, recordings)
         except AppError as error:

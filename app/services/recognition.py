@@ -72,6 +72,10 @@ class RecognitionService:
             self._limit(max_false_match_rate),
         )
 
+    def prepare(self, scope: Scope) -> None:
+        """Build any missing voiceprints, so that long work is refused at its start if at all."""
+        self.galleries.live(scope.collection, scope.recognizer).complete()
+
     def search(self, scope: Scope, query: Query, top_k: int) -> Verdict:
         """Search the collection as it stands now."""
         with self.metrics.stage("embed"):

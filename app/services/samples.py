@@ -23,6 +23,11 @@ class NewSample:
     upload: Upload
 
 
+def sample_digest(stored: Recording) -> str:
+    """Of the samples and not the file, whose bytes vary with the FLAC library."""
+    return hashlib.sha256(stored.samples.data).hexdigest()
+
+
 def prepare_samples(
     intake: Intake, judge: Recognizer, uploads: Sequence[Upload], *, force: bool
 ) -> list[NewSample]:
@@ -32,7 +37,7 @@ def prepare_samples(
     for upload, heard in zip(uploads, intake.hear_each(uploads), strict=True):
         flac = encode_flac(heard.samples)
         recording = read_flac(flac)
-        digest = hashlib.sha256(recording.samples.data).hexdigest()
+        digest = sample_digest(recording)
         if digest in samples:
             continue
         with upload.blamed():

@@ -99,13 +99,13 @@ class SpeakerService:
         self, caller: Caller, speaker_id: str, name: str | None, metadata: dict[str, Any] | None
     ) -> Speaker:
         with self._database.write() as connection:
-            old = new = find_speaker(connection, caller, speaker_id)
+            new = find_speaker(connection, caller, speaker_id)
             if name is not None:
                 new = replace(new, name=self._labels.name(name))
                 require_free_name(connection, new.collection, new.name, new.id)
             if metadata is not None:
                 new = replace(new, metadata=self._labels.metadata(metadata))
-            speakers.update(connection, old, new, {})
+            speakers.update(connection, new)
             events.record(connection, caller.actor, "changed", new.collection, new.id)
         return describe(new)
 

@@ -30,7 +30,9 @@ class Database(ABC):
         try:
             with self.engine.connect() as connection:
                 yield connection
-        except (exc.OperationalError, exc.InterfaceError, exc.TimeoutError) as error:
+        except (exc.OperationalError, exc.InterfaceError, exc.InternalError) as error:
+            raise self._explain(error.orig or error) from error
+        except exc.TimeoutError as error:
             raise self._explain(error) from error
 
     @contextmanager
@@ -39,15 +41,24 @@ class Database(ABC):
 
         Writers therefore commit in the order of their revisions, and none can commit late.
         """
-        with self._writer, self.read() as connection, connection.begin():
+        with self._turn_to_write(), self.read() as connection, connection.begin():
             self._begin_writing(connection)
             yield connection
 
     def close(self) -> None:
         self.engine.dispose()
 
-    def _explain(self, error: exc.SQLAlchemyError) -> AppError:
-        cause = getattr(error, "orig", None) or error
+    @contextmanager
+    def _turn_to_write(self) -> Iterator[None]:
+        """This process's writers queue here, where they hold no connection and do not poll."""
+        if not self._writer.acquire(timeout=LOCK_TIMEOUT_SECONDS):
+            raise self._explain(TimeoutError())
+        try:
+            yield
+        finally:
+            self._writer.release()
+
+    def _explain(self, cause: BaseException) -> AppError:
         if self._is_out_of_space(cause):
             return AppError(
                 Problem.STORAGE_FULL,
@@ -63,7 +74,7 @@ class Database(ABC):
         """Wait until no other process is doing this task. Writers are not held up."""
 
     @abstractmethod
-    def scrub(self) -> None:
+    def scrub(self, patience_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
         """Drop what the files still hold of deleted rows, where the database allows it."""
 
     @abstractmethod

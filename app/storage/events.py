@@ -25,10 +25,10 @@ class Event:
 
 
 def record(
-    connection: Connection, actor: str, action: Action, collection: str, *speaker_ids: str
+    connection: Connection, actor: str, action: Action, collection: str, speaker_id: str
 ) -> None:
     event = {"at": datetime.now(UTC), "actor": actor, "action": action, "collection": collection}
-    connection.execute(events.insert(), [event | {"speaker_id": id_} for id_ in speaker_ids])
+    connection.execute(events.insert(), event | {"speaker_id": speaker_id})
 
 
 def latest_revision(connection: Connection, collection: str) -> int:

@@ -1,5 +1,6 @@
 """Opens the configured database and brings its schema up to date."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from sqlalchemy import Connection, column, exc, inspect, make_url, select, table
@@ -16,15 +17,20 @@ MIGRATIONS = Path(__file__).resolve().parents[2] / "migrations"
 def open_database(settings: Settings) -> Database:
     database = _configured(settings)
     try:
-        with database.write() as connection:
-            migrate(connection)
-        database.scrub()  # a crash may have come between a delete and its scrub
+        with database.read() as connection:
+            outdated = _is_outdated(connection)
+        if outdated:  # only then does a start wait for the writer
+            with database.write() as connection:
+                _migrate(connection)
     except (AppError, exc.DatabaseError) as error:
         database.close()
         cause = error.__cause__ or error
         reason = str(getattr(cause, "orig", cause)).partition("\n")[0]
         place = database.engine.url.set(query={}).render_as_string(hide_password=True)
         raise AppError(Problem.CANNOT_START, f"Cannot use the database {place}: {reason}") from None
+    # A crash may have come between a delete and its scrub. If this one fails, the next will do.
+    with suppress(AppError):
+        database.scrub(patience_seconds=1)
     return database
 
 
@@ -45,18 +51,20 @@ def _configured(settings: Settings) -> Database:
     )
 
 
-def migrate(connection: Connection) -> None:
+def _is_outdated(connection: Connection) -> bool:
     known = sorted(path.name.partition("_")[0] for path in MIGRATIONS.glob("versions/*.py"))
     current = None
     if inspect(connection).has_table("alembic_version"):
         current = connection.scalar(select(table("alembic_version", column("version_num"))))
-    if current == known[-1]:
-        return
     if current is not None and current not in known:
         raise AppError(
             Problem.CANNOT_START,
             f"it is from a newer version of voiceid (schema {current}). Upgrade voiceid.",
         )
+    return current != known[-1]
+
+
+def _migrate(connection: Connection) -> None:
     # Alembic is slow to import, and most starts do not need it.
     from alembic import command, config
 

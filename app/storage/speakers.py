@@ -2,16 +2,24 @@
 
 import hashlib
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime
-from itertools import groupby
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, func, select, tuple_
+from sqlalchemy import Connection, func, select, tuple_
 
 from app.audio.quality import Quality
 from app.storage.tables import samples, speakers, voiceprints
+
+FlacSource = Callable[[str], bytes]  # a sample's audio, by the sample's id
+
+
+class Listed(NamedTuple):
+    id: str
+    collection: str
+    name: str
 
 
 @dataclass(frozen=True)
@@ -47,48 +55,46 @@ def name_digest(name: str) -> str:
     return _digest(unicodedata.normalize("NFC", name))
 
 
-_QUALITY_COLUMNS = [samples.c[field.name] for field in fields(Quality)]
-_WITH_SAMPLES = (
-    select(
-        *speakers.c["id", "collection", "name", "metadata", "created_at"],
-        samples.c.id.label("sample_id"),
-        samples.c.created_at.label("added_at"),
-        *samples.c["digest", "several_voices"],
-        *_QUALITY_COLUMNS,
-    )
-    .join_from(speakers, samples)
-    .order_by(speakers.c.created_at, speakers.c.id, samples.c.created_at, samples.c.id)
+def in_order(unordered: Iterable[StoredSample]) -> tuple[StoredSample, ...]:
+    """Oldest first: the order that `audio_digest` and every voiceprint depend on."""
+    return tuple(sorted(unordered, key=lambda sample: (sample.created_at, sample.id)))
+
+
+_SPEAKERS = select(*speakers.c["id", "collection", "name", "metadata", "created_at"]).order_by(
+    *speakers.c["created_at", "id"]
+)
+_SAMPLES = select(
+    *samples.c["speaker_id", "id", "created_at", "digest", "several_voices"],
+    *(samples.c[field.name] for field in fields(Quality)),
 )
 
 
-def _select(connection: Connection, *conditions: ColumnElement[bool]) -> list[StoredSpeaker]:
-    rows = connection.execute(_WITH_SAMPLES.where(*conditions))
+def _with_samples(connection: Connection, rows: Sequence[Any]) -> list[StoredSpeaker]:
+    """Read apart, since a join would repeat the metadata for every sample."""
+    theirs = _SAMPLES.where(samples.c.speaker_id.in_([row.id for row in rows]))
+    owned = defaultdict(list)
+    for owner, id_, created_at, digest, several_voices, *quality in connection.execute(theirs):
+        owned[owner].append(
+            StoredSample(id_, created_at, digest, Quality(*quality), several_voices)
+        )
     return [
-        StoredSpeaker(
-            id_,
-            collection,
-            name,
-            metadata,
-            created_at,
-            tuple(
-                StoredSample(
-                    row.sample_id,
-                    row.added_at,
-                    row.digest,
-                    Quality(*row[-len(_QUALITY_COLUMNS) :]),
-                    row.several_voices,
-                )
-                for row in group
-            ),
-        )
-        for (id_, collection, name, metadata, created_at), group in groupby(
-            rows, key=lambda row: row[:5]
-        )
+        StoredSpeaker(**row._asdict(), samples=in_order(owned[row.id]))
+        for row in rows
+        if row.id in owned  # or else they were deleted just now
     ]
 
 
 def get(connection: Connection, speaker_id: str) -> StoredSpeaker | None:
-    return next(iter(_select(connection, speakers.c.id == speaker_id)), None)
+    rows = connection.execute(_SPEAKERS.where(speakers.c.id == speaker_id)).all()
+    return next(iter(_with_samples(connection, rows)), None)
+
+
+def roster(connection: Connection, collection: str | None = None) -> dict[str, Listed]:
+    """The speakers of one collection or of all, by id."""
+    query = select(*speakers.c["id", "collection", "name"])
+    if collection is not None:
+        query = query.where(speakers.c.collection == collection)
+    return {row.id: Listed(*row) for row in connection.execute(query)}
 
 
 def ids_in(connection: Connection, collection: str) -> list[str]:
@@ -126,8 +132,12 @@ def page(
     age = speakers.c["created_at", "id"]
     if after is not None:
         conditions.append(tuple_(*age) > after)
-    ids = select(speakers.c.id).where(*conditions).order_by(*age).limit(limit).correlate(None)
-    return _select(connection, speakers.c.id.in_(ids)), total
+    query = _SPEAKERS.where(*conditions)
+    while True:
+        rows = connection.execute(query.limit(limit)).all()
+        # A page cut short by a delete would pass for the last one.
+        if len(found := _with_samples(connection, rows)) == len(rows):
+            return found, total
 
 
 def count_by_collection(connection: Connection) -> dict[str, int]:
@@ -149,8 +159,7 @@ def _values(speaker: StoredSpeaker) -> dict[str, Any]:
     }
 
 
-def insert(connection: Connection, speaker: StoredSpeaker, flacs: Mapping[str, bytes]) -> None:
-    """`flacs` holds the audio by sample id."""
+def insert(connection: Connection, speaker: StoredSpeaker, flacs: FlacSource) -> None:
     identity = {
         "id": speaker.id,
         "collection": speaker.collection,
@@ -160,12 +169,16 @@ def insert(connection: Connection, speaker: StoredSpeaker, flacs: Mapping[str, b
     _insert_samples(connection, speaker.id, speaker.samples, flacs)
 
 
-def update(
-    connection: Connection, old: StoredSpeaker, new: StoredSpeaker, flacs: Mapping[str, bytes]
+def update(connection: Connection, speaker: StoredSpeaker) -> None:
+    connection.execute(speakers.update().where(speakers.c.id == speaker.id), _values(speaker))
+
+
+def update_samples(
+    connection: Connection, old: StoredSpeaker, new: StoredSpeaker, flacs: FlacSource
 ) -> None:
-    """`flacs` holds the audio of the added samples. New audio ends every voiceprint."""
-    connection.execute(speakers.update().where(speakers.c.id == old.id), _values(new))
+    """A change of audio ends every voiceprint."""
     if new.samples != old.samples:
+        update(connection, new)
         dropped = [sample.id for sample in old.samples if sample not in new.samples]
         added = [sample for sample in new.samples if sample not in old.samples]
         connection.execute(samples.delete().where(samples.c.id.in_(dropped)))
@@ -174,14 +187,11 @@ def update(
 
 
 def _insert_samples(
-    connection: Connection,
-    speaker_id: str,
-    added: Sequence[StoredSample],
-    flacs: Mapping[str, bytes],
+    connection: Connection, speaker_id: str, added: Sequence[StoredSample], flacs: FlacSource
 ) -> None:
     for sample in added:
         values = asdict(sample)
-        values |= values.pop("quality") | {"speaker_id": speaker_id, "flac": flacs[sample.id]}
+        values |= values.pop("quality") | {"speaker_id": speaker_id, "flac": flacs(sample.id)}
         connection.execute(samples.insert(), values)
 
 

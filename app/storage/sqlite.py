@@ -43,17 +43,25 @@ class SqliteDatabase(Database):
     def exclusive(self, task: str) -> AbstractContextManager[object]:
         return FileLock(self._path.with_name(f"{self._path.name}.{task}.lock"), mode=0o600)
 
-    def scrub(self) -> None:
-        deadline = time.monotonic() + LOCK_TIMEOUT_SECONDS
-        with self._writer, self.read() as connection:
-            while connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar():
-                if time.monotonic() > deadline:
-                    raise AppError(
-                        Problem.DATABASE_UNAVAILABLE,
-                        "The change is saved, but another program is reading the database, so "
-                        "deleted data stays in its log until the next delete or restart.",
-                    )
-                time.sleep(0.005)
+    def scrub(self, patience_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
+        deadline = time.monotonic() + patience_seconds
+        while not self._empty_log():
+            if time.monotonic() > deadline:
+                raise AppError(
+                    Problem.DATABASE_UNAVAILABLE,
+                    "The change is saved, but another program is reading the database, so "
+                    "deleted data stays in its log until the next delete or restart.",
+                )
+            time.sleep(0.01)
+
+    def _empty_log(self) -> bool:
+        """One short try, so that an outside reader does not hold up the writers too."""
+        with self._turn_to_write(), self.read() as connection:
+            connection.exec_driver_sql("PRAGMA busy_timeout = 250")
+            try:
+                return not connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").scalar()
+            finally:
+                connection.exec_driver_sql(f"PRAGMA busy_timeout = {LOCK_TIMEOUT_SECONDS * 1000}")
 
     def _begin_writing(self, connection: Connection) -> None:
         connection.exec_driver_sql("BEGIN IMMEDIATE")
