@@ -1,9 +1,12 @@
 """The HTTP API, on a server or inside this process. Commands import it only when they run."""
 
 import asyncio
+import json
+import re
+import stat
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
@@ -16,6 +19,8 @@ from app.errors import AppError, Problem
 Result = TypeVar("Result")
 Json = dict[str, Any]
 
+ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+LINES_TYPE = "application/x-ndjson"
 TIMEOUT = httpx.Timeout(None, connect=10)  # a long recording takes as long as it takes
 PATIENCE_SECONDS = 60  # with a 503, unless it is a rebuild, which is waited for to its end
 
@@ -44,12 +49,13 @@ class Api:
         fields: Mapping[str, Any] | None = None,
         *,
         files: Sequence[tuple[str, Path]] = (),
+        on_line: Callable[[str], None] | None = None,
     ) -> httpx.Response:
         """Waits out a 503, and raises any other refusal. Fields that are None are not sent."""
         given = {name: value for name, value in (fields or {}).items() if value is not None}
         deadline = time.monotonic() + PATIENCE_SECONDS
         while True:
-            reply = await self._send(method, path, given, files)
+            reply = await self._send(method, path, given, files, on_line)
             if reply.is_success:
                 return reply
             error = _refusal(reply)
@@ -71,8 +77,67 @@ class Api:
             raise _not_voiceid(reply) from None
         return answer
 
+    async def follow(
+        self,
+        path: str,
+        fields: Mapping[str, Any],
+        files: Sequence[tuple[str, Path]],
+        on_progress: Callable[[float], None],
+    ) -> str:
+        """Post a long job, and return the text of its answer."""
+        last: Json = {}
+
+        def hear(line: str) -> None:
+            nonlocal last
+            with suppress(ValueError):  # a line that was cut off
+                last = json.loads(line)
+            if last.get("type") == "progress":
+                on_progress(last["done"])
+
+        reply = await self.request("POST", path, fields, files=files, on_line=hear)
+        if last.get("type") == "error":
+            raise _refusal(httpx.Response(last["status"], json=last, request=reply.request))
+        if last.get("type") != "result":
+            raise _not_voiceid(reply)
+        return str(last["text"])
+
+    async def speakers(self, **filters: str | None) -> list[Json]:
+        """Those of every page."""
+        found: list[Json] = []
+        cursor = None
+        while True:
+            page = await self.json("GET", "/speakers", filters | {"cursor": cursor})
+            found += page["items"]
+            if not (cursor := page["next_cursor"]):
+                return found
+
+    async def speaker_named(self, name: str, collection: str | None) -> Json | None:
+        return next(iter(await self.speakers(name=name, collection=collection)), None)
+
+    async def speaker_id(self, name_or_id: str, collection: str | None) -> str:
+        """A name comes first, since it too can look like an id."""
+        try:
+            if speaker := await self.speaker_named(name_or_id, collection):
+                return str(speaker["id"])
+        except AppError as error:
+            if error.problem is not Problem.FORBIDDEN:
+                raise
+            if not ID.fullmatch(name_or_id):
+                raise AppError(error.problem, f"{error.detail} Or give the speaker's id.") from None
+        if ID.fullmatch(name_or_id):
+            return name_or_id
+        raise AppError(
+            Problem.SPEAKER_NOT_FOUND,
+            f"Nobody is enrolled as {name_or_id}. `voiceid speakers list` shows who is.",
+        )
+
     async def _send(
-        self, method: str, path: str, fields: Json, files: Sequence[tuple[str, Path]]
+        self,
+        method: str,
+        path: str,
+        fields: Json,
+        files: Sequence[tuple[str, Path]],
+        on_line: Callable[[str], None] | None,
     ) -> httpx.Response:
         with ExitStack() as stack:
             parts = [
@@ -81,7 +146,14 @@ class Api:
             ]
             content: Json = {"data": fields, "files": parts} if parts else {"params": fields}
             try:
-                return await self._http.request(method, path, **content)
+                headers = {"Accept": LINES_TYPE} if on_line else {}
+                async with self._http.stream(method, path, headers=headers, **content) as reply:
+                    if on_line and reply.headers.get("content-type") == LINES_TYPE:
+                        async for line in reply.aiter_lines():
+                            on_line(line)
+                    else:
+                        await reply.aread()
+                return reply
             except UnicodeEncodeError:
                 raise AppError(Problem.INVALID_REQUEST, "Names must be UTF-8 text.") from None
             except httpx.RequestError as error:
@@ -104,11 +176,12 @@ class Api:
 @asynccontextmanager
 async def _in_process() -> AsyncIterator[httpx.AsyncClient]:
     settings = load_settings()
+    from app.cli.transport import StreamingTransport
     from app.main import create_app
     from app.services.access import COMMAND_LINE
 
     app = create_app(settings, trusted=COMMAND_LINE)
-    http = httpx.AsyncClient(transport=httpx.ASGITransport(app), base_url="http://localhost")
+    http = httpx.AsyncClient(transport=StreamingTransport(app), base_url="http://localhost")
     async with app.router.lifespan_context(app), http:
         yield http
 
@@ -129,11 +202,12 @@ def _remote(url: str, key: str | None) -> httpx.AsyncClient:
 
 def _open(file: Path) -> BinaryIO:
     try:
-        return file.open("rb")
+        if stat.S_ISREG(file.stat().st_mode):  # a pipe could not be sent again after a 503
+            return file.open("rb")
+        cause: str | None = "Not a regular file"
     except OSError as error:
-        raise AppError(
-            Problem.UNREADABLE_AUDIO, f"{file} cannot be read: {error.strerror}. Check the path."
-        ) from None
+        cause = error.strerror
+    raise AppError(Problem.UNREADABLE_AUDIO, f"{file} cannot be read: {cause}. Check the path.")
 
 
 def _refusal(reply: httpx.Response) -> AppError:

@@ -2,7 +2,9 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import BadParameter, Option
+
+DEFAULT_JOBS = 4
 
 Url = Annotated[
     str | None,
@@ -32,5 +34,11 @@ Channel = Annotated[
 Ranges = Annotated[
     str | None, Option(metavar="SECONDS", help="Use only these seconds: 12.5-20,31-40.")
 ]
+Jobs = Annotated[int, Option(min=1, max=64, metavar="NUMBER", help="Requests at a time.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]
+
+
+def require_one_format(as_json: bool, as_csv: bool) -> None:
+    if as_json and as_csv:
+        raise BadParameter("Choose one of --json and --csv.")
