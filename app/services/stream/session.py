@@ -67,6 +67,7 @@ class Session:
         self._speaking = False
         self._last_spoken = 0  # frame
         self._begin_turn(Speech())
+        recognition.prepare(scope)
 
     def feed(self, data: bytes) -> bool:
         """Take audio, and say whether there is now enough to `advance`."""

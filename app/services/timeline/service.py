@@ -36,6 +36,7 @@ class TimelineService:
         self, scope: Scope, upload: Upload, *, voices: int | None = None, each_channel: bool = False
     ) -> Steps[Timeline]:
         """Close the generator if it is not run to its end."""
+        self.recognition.prepare(scope)
         likeness = Likeness.beside(scope.recognizer, self.recognition.registry)
         with ExitStack() as files:
             tapes = yield from record(upload, self.limits, files, each_channel=each_channel)
