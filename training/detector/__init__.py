@@ -1,0 +1,1 @@
+"""The recipe for the speech detector's weights, app/audio/detector.npz."""
