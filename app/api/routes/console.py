@@ -1,0 +1,54 @@
+"""The web console's files, and what it needs to know about its user."""
+
+from pathlib import Path
+
+from fastapi import APIRouter, Request, Response
+from fastapi.staticfiles import StaticFiles
+from pydantic import BaseModel, Field
+
+from app.api.context import IdentifyCall
+from app.api.openapi import plain_call
+from app.services.access import Role
+
+router = APIRouter(tags=["Service"])
+
+FILES = StaticFiles(directory=Path(__file__).parents[2] / "console")
+POLICY = (
+    "default-src 'none'",
+    "script-src 'self'",
+    "style-src 'self'",
+    "img-src 'self'",
+    "connect-src 'self'",
+    "media-src blob:",
+    "base-uri 'none'",
+    "form-action 'none'",
+    "frame-ancestors 'none'",
+    "require-trusted-types-for 'script'",  # no string can become markup
+)
+HEADERS = {
+    "Content-Security-Policy": "; ".join(POLICY),
+    "Cache-Control": "no-cache",  # an upgrade must not mix old and new modules
+}
+
+
+class Access(BaseModel):
+    role: Role
+    collections: list[str] = Field(description="Those that the key is confined to; none for all.")
+
+
+@router.get("/access", **plain_call())
+async def get_access(call: IdentifyCall) -> Access:
+    """Say what your key may do."""
+    return Access(role=call.caller.role, collections=sorted(call.caller.collections))
+
+
+@router.get("/", include_in_schema=False)
+async def console_page(request: Request) -> Response:
+    return await console_file(request, "index.html")
+
+
+@router.get("/console/{path:path}", include_in_schema=False)
+async def console_file(request: Request, path: str) -> Response:
+    response = await FILES.get_response(path, request.scope)
+    response.headers.update(HEADERS)
+    return response
