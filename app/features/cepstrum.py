@@ -9,7 +9,6 @@ from app.features.frames import Floats
 from app.features.spectrum import ENERGY_FLOOR, weighted_power
 
 PRE_EMPHASIS = 0.97
-LIFTER_EXPONENT = 0.6
 
 
 def mfcc(samples: Floats, *, filters: int = 20, coefficients: int = 19) -> Floats:
@@ -29,9 +28,9 @@ def mel_cepstrum(energies: Floats, *, coefficients: int) -> Floats:
     return np.log(energies + ENERGY_FLOOR) @ _cosines(energies.shape[1], coefficients)
 
 
-def lifter(cepstra: Floats) -> Floats:
-    """Weight c_n by n^0.6. Cepstra shrink with n, and the first few would rule any distance."""
-    return cepstra * np.arange(1, cepstra.shape[1] + 1, dtype=np.float32) ** LIFTER_EXPONENT
+def lifter(cepstra: Floats, *, exponent: float = 0.6) -> Floats:
+    """Weight c_n by n^exponent. Cepstra shrink with n, so the first few would rule distances."""
+    return cepstra * np.arange(1, cepstra.shape[1] + 1, dtype=np.float32) ** exponent
 
 
 @cache

@@ -17,6 +17,7 @@ from app.features.spectrum import ENERGY_FLOOR, weighted_power
 NUM_BANDS = 21
 BAND_BARKS = np.linspace(0, 6 * np.arcsinh(SAMPLE_RATE / 2 / 600), NUM_BANDS)
 LOUDNESS_EXPONENT = 0.33
+LIFTER_EXPONENT = 0.8
 RASTA_POLE = 0.94
 # Without a floor near the signal, the step up from digital silence would ring for seconds.
 RASTA_FLOOR = 1e-8
@@ -77,7 +78,9 @@ def _auditory_model(energies: Floats, order: int) -> Floats:
 
 def _cepstra(predictor: Floats) -> Floats:
     """The cepstrum goes on past the order, and its next terms tell how sharp the peaks are."""
-    return lifter(all_pole_cepstrum(predictor, count=3 * len(predictor) // 2))
+    return lifter(
+        all_pole_cepstrum(predictor, count=3 * len(predictor) // 2), exponent=LIFTER_EXPONENT
+    )
 
 
 @cache

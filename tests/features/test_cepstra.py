@@ -45,8 +45,8 @@ def lags_of(frame, order):
     return np.correlate(frame, frame, "full")[len(frame) - 1 :][: order + 1]
 
 
-def weights(count):
-    return np.arange(1, count + 1) ** 0.6
+def weights(count, exponent=0.6):
+    return np.arange(1, count + 1) ** exponent
 
 
 @pytest.mark.parametrize(("filters", "coefficients"), [(20, 19), (26, 12), (40, 39), (13, 19)])
@@ -88,7 +88,7 @@ def test_plp_follows_hermanskys_steps():
     loudness = (power_spectra(samples) @ critical_bands() * sensitivity) ** 0.33
     loudness[:, 0], loudness[:, -1] = loudness[:, 1], loudness[:, -2]
     expected = [cepstrum_by_fft(solve_predictor(np.fft.irfft(row)[:13]), 18) for row in loudness]
-    np.testing.assert_allclose(plp(samples), expected * weights(18), atol=3e-3)
+    np.testing.assert_allclose(plp(samples), expected * weights(18, 0.8), atol=3e-3)
 
 
 def test_a_critical_band_has_the_published_shape():

@@ -16,7 +16,7 @@ from app.errors import AppError, Problem
 from app.features.frames import FRAMES_PER_SECOND, Floats, split_frames
 from app.features.sets import FEATURE_SETS
 
-VERSION = 2  # raise it whenever the same audio would give another voiceprint
+VERSION = 3  # raise it whenever the same audio would give another voiceprint
 DYNAMIC_RANGE_DB = 25
 MIN_FRAMES = 5
 # Beyond these counts, frames are sampled evenly: more would cost time and change little.
