@@ -1,0 +1,43 @@
+PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
+	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
+	&& echo $$python && break; done)
+UV ?= uv
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
+	--constraint requirements.lock --editable
+
+.PHONY: run install test lint lock
+
+# ARGS go to the command: make run ARGS="--port 9000", make test ARGS="-k keys"
+run: install
+	@$(BIN)/voiceid models pull campplus --ask || true
+	@exec $(BIN)/voiceid serve $(ARGS)
+
+install: .venv/installed
+
+test: .venv/installed-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# Keeps the versions that are locked; ARGS=--upgrade moves them.
+lock:
+	$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		--fork-strategy fewest --no-header --no-annotate --quiet -o requirements.lock $(ARGS)
+
+.venv/installed: pyproject.toml requirements.lock | $(BIN)/pip
+	@echo "Installing voiceid in .venv. The first time takes a minute or two."
+	$(INSTALL) '.[plots]'
+	@touch $@
+
+.venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
+	@echo "Installing voiceid and its test tools in .venv. The first time takes a few minutes."
+	$(INSTALL) '.[dev]'
+	@touch $@ .venv/installed
+
+$(BIN)/pip:
+	$(or $(PYTHON),$(error Python 3.11 or newer is needed. Name it with PYTHON=PATH)) -m venv .venv
