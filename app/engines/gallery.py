@@ -1,19 +1,24 @@
 """One collection's voiceprints in memory, searched with one engine."""
 
 import heapq
-from collections.abc import Collection, Sequence
+import threading
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import compress
 
 import numpy as np
 
 from app.audio.recording import Recording
 from app.engines.base import Engine
 from app.engines.calibration import Calibration
+from app.engines.cohort import COHORT_SIZE, Cohort, measure_cohort
 from app.engines.locks import ReadWriteLock
 from app.engines.matrix import VoiceprintMatrix
-from app.engines.strangers import COHORT_SIZE, Cohort, ProbeSource
-from app.engines.voiceprints import Band, Query, Unusable, Voiceprint, in_band
-from app.features.frames import Floats
+from app.engines.strangers import gather_evidence
+from app.engines.voiceprints import Band, Probe, Query, Unusable, Voiceprint, in_band
+
+ProbeSource = Callable[[Collection[str]], Mapping[str, list[Probe]]]
 
 
 @dataclass(frozen=True)
@@ -56,7 +61,9 @@ class Gallery:
         self._matrix = VoiceprintMatrix()
         self._names: dict[str, str] = {}
         self._omissions: dict[str, Omission] = {}
-        self._cohort: Cohort | None = None
+        self._measuring = threading.Lock()
+        self._sample: list[str] = []
+        self._cohorts: dict[Band, tuple[list[str], Cohort]] = {}
 
     def __len__(self) -> int:
         return len(self._matrix) + len(self._omissions)
@@ -84,51 +91,72 @@ class Gallery:
         self._omissions.pop(speaker_id, None)
         if self._names.pop(speaker_id, None) is not None:
             self._matrix.remove(speaker_id)
-        cohort = self._cohort
-        if cohort and (len(cohort.ids) < COHORT_SIZE or speaker_id <= cohort.ids[-1]):
-            self._cohort = None
+        if len(self._sample) < COHORT_SIZE or speaker_id <= self._sample[-1]:
+            self._sample, self._cohorts = [], {}
 
     def search(self, query: Query, top_k: int, among: Collection[str] | None = None) -> Search:
         """Rank the speakers, or those whose ids are `among`."""
         with self._lock.reading():
             matrix = self._matrix
             omissions = [o for o in self._omissions.values() if among is None or o.id in among]
-            if among is None:
-                return Search(self._rank(query, top_k, matrix.ids, slice(None)), omissions)
-            ids = [speaker_id for speaker_id in among if speaker_id in matrix.rows]
-            rows = [matrix.rows[speaker_id] for speaker_id in ids]
-            return Search(self._rank(query, top_k, ids, rows), omissions)
-
-    def _rank(
-        self, query: Query, top_k: int, ids: Sequence[str], rows: slice | list[int]
-    ) -> list[Match]:
-        narrow = self._matrix.narrowband[rows] | (query.band is Band.NARROW)
-        cohort = self._current_cohort()
-        matches = []
-        for band, meets in ((Band.WIDE, ~narrow), (Band.NARROW, narrow)):
-            count = int(np.count_nonzero(meets))
-            if not count:
-                continue
-            scores = self.engine.score(query.in_band(band), self._matrix.bands[band, rows])
-            scores[~meets] = -np.inf
-            strangers = cohort.strangers(query, band, scores)
-            for row in _best(scores, min(top_k, count)):
-                score = float(scores[row])
-                rate = strangers.false_match_rate(score, len(ids))
-                matches.append(Match(ids[row], self._names[ids[row]], score, rate))
+            ids = None if among is None else [id_ for id_ in among if id_ in matrix.rows]
+            matches = [match for band in Band for match in self._rank(query, band, top_k, ids)]
         # Scores of different bands are not comparable, but their rates are.
-        return sorted(matches, key=lambda m: (m.false_match_rate, -m.score, m.id))[:top_k]
+        matches.sort(key=lambda match: (match.false_match_rate, -match.score, match.id))
+        return Search(matches[:top_k], omissions)
 
-    def _current_cohort(self) -> Cohort:
-        if self._cohort is None:
-            ids = heapq.nsmallest(COHORT_SIZE, self._matrix.ids)
-            members = {speaker_id: self._matrix.get(speaker_id) for speaker_id in ids}
-            self._cohort = Cohort(self.engine, self.calibration, members, self._probes)
-        return self._cohort
+    def _rank(self, query: Query, band: Band, top_k: int, among: list[str] | None) -> list[Match]:
+        """The best of the speakers who meet this query in this band."""
+        matrix = self._matrix
+        ids, rows = (matrix.ids, slice(None)) if among is None else (among, self._rows(among))
+        apart = (matrix.narrowband[rows] | (query.band is Band.NARROW)) != (band is Band.NARROW)
+        count = min(top_k, len(ids) - int(np.count_nonzero(apart)))
+        if not count:
+            return []
 
+        prepared = query.in_band(band)
+        scores = self.engine.score(prepared, matrix.bands[band, rows])
+        members, cohort = self._cohort(band)
+        if among is None:
+            cohort_scores = scores[self._rows(members)]
+        else:
+            cohort_scores = self.engine.score(prepared, matrix.bands[band, self._rows(members)])
+        scores[apart] = -np.inf
+        best = np.argpartition(scores, -count)[-count:]
 
-def _best(scores: Floats, count: int) -> list[int]:
-    return list(np.argpartition(scores, -count)[-count:])
+        standardize = partial(self.calibration.scale.standardize, seconds=query.seconds, band=band)
+        seconds = np.array([query.seconds])
+        evidence = gather_evidence(cohort, standardize(cohort_scores)[None], seconds, band)
+        strangers = self.calibration.strangers
+        rates = strangers.false_match_rates(evidence, standardize(scores[best]), len(ids))
+        return [
+            Match(ids[row], self._names[ids[row]], float(scores[row]), float(rate))
+            for row, rate in zip(best, rates, strict=True)
+        ]
+
+    def _rows(self, ids: Sequence[str]) -> list[int]:
+        return [self._matrix.rows[speaker_id] for speaker_id in ids]
+
+    def _cohort(self, band: Band) -> tuple[list[str], Cohort]:
+        """Chosen by id, so that every replica has the same one, and it seldom changes."""
+        with self._measuring:
+            if band not in self._cohorts:
+                self._sample = self._sample or heapq.nsmallest(COHORT_SIZE, self._matrix.ids)
+                narrow = self._matrix.narrowband[self._rows(self._sample)]
+                ids = list(compress(self._sample, ~narrow | (band is Band.NARROW)))
+                cohort = self._measure(ids, band)
+                self._cohorts[band] = [ids[member] for member in cohort.members], cohort
+            return self._cohorts[band]
+
+    def _measure(self, ids: list[str], band: Band) -> Cohort:
+        stored = self._probes(ids)
+        probes = [(owner, probe) for owner, id_ in enumerate(ids) for probe in stored.get(id_, [])]
+        voiceprints = self._matrix.bands[band, self._rows(ids)]
+        scores = np.empty((len(probes), len(ids)), np.float32)
+        for row, (_, probe) in enumerate(probes):
+            raw = self.engine.score(probe.bands[band], voiceprints)
+            scores[row] = self.calibration.scale.standardize(raw, probe.seconds, band)
+        return measure_cohort(scores, np.array([owner for owner, _ in probes], np.intp))
 
 
 def compare(engine: Engine, calibration: Calibration, *pair: Recording) -> Match:

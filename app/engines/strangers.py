@@ -1,42 +1,73 @@
-"""How high strangers score in one collection, and so how surprising a score is."""
+"""How high a stranger would score, and so how surprising a score is.
 
-from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass
+Strangers' standardized scores are modelled by a centre and a spread. Both are regressions on
+what the service can see: how the collection's members score against each other, and how the query
+scores against those of them that it is not. The fewer the members, the less those count.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
 from scipy import special
 
-from app.engines.base import Engine
-from app.engines.calibration import Calibration
-from app.engines.voiceprints import Band, Probe, Query, Voiceprint
+from app.engines.cohort import Cohort
+from app.engines.scale import SECONDS
+from app.engines.voiceprints import Band
 from app.features.frames import Floats
 
-COHORT_SIZE = 64
+Doubles = NDArray[np.float64]
 
-ProbeSource = Callable[[Collection[str]], Mapping[str, list[Probe]]]
-
-
-@dataclass(frozen=True)
-class Strangers:
-    centre: float
-    spread: float
-
-    def false_match_rate(self, score: float, num_searched: int) -> float:
-        single = special.ndtr((self.centre - score) / self.spread)
-        return float(-np.expm1(num_searched * np.log1p(-min(single, 1 - 1e-12))))
+# The numbers of members at which a mean, and a deviation, count for half.
+MEAN_SHRINKAGE = 2
+DEVIATION_SHRINKAGE = 8
+MIN_DEVIATION = 0.05
 
 
-class Cohort:
-    def __init__(
-        self,
-        engine: Engine,
-        calibration: Calibration,
-        members: Mapping[str, Voiceprint],
-        probes: ProbeSource,
-    ) -> None:
-        self.calibration = calibration
-        self.ids = list(members)
+class Evidence(NamedTuple):
+    """The regressors of the centre and of the log spread, with a row for each query."""
 
-    def strangers(self, query: Query, band: Band, scores: Floats) -> Strangers:
-        zero, one = self.calibration.scale.standardize(np.array([0.0, 1.0]), query.seconds, band)
-        return Strangers(-zero / (one - zero), 1 / (one - zero))
+    centre: Doubles
+    spread: Doubles
+
+
+def gather_evidence(cohort: Cohort, scores: Floats, seconds: Doubles, band: Band) -> Evidence:
+    """Takes standardized scores. Shapes: (num_queries, cohort members), (num_queries,)."""
+    others = np.sort(scores, axis=1)[:, :-1]  # the best may be the speaker
+    count = others.shape[1]
+    for_means = count / (count + MEAN_SHRINKAGE)
+    for_deviations = max(count - 1, 0) / (count - 1 + DEVIATION_SHRINKAGE)
+    mean, deviation = (others.mean(axis=1), others.std(axis=1)) if count else (0, 1)
+    centre = (1, 1 - for_means, for_means * cohort.mean, for_means * mean)
+    spread = (
+        1,
+        1 - for_deviations,
+        for_deviations * np.log(cohort.upper_deviation + MIN_DEVIATION),
+        for_deviations * np.log(deviation + MIN_DEVIATION),
+        band is Band.NARROW,
+        np.log(seconds.clip(SECONDS[0], SECONDS[-1]) / SECONDS[2]),
+    )
+    return Evidence(_columns(centre, len(scores)), _columns(spread, len(scores)))
+
+
+def _columns(terms: tuple[float | Doubles, ...], num_rows: int) -> Doubles:
+    table = np.empty((num_rows, len(terms)))
+    for column, term in enumerate(terms):
+        table[:, column] = term
+    return table
+
+
+class StrangerModel(BaseModel, frozen=True):
+    """A stranger's score is centre + spread * (z + tail * max(z, 0)²), for a standard normal z."""
+
+    centre: list[float]
+    spread: list[float]
+    tail: float
+
+    def false_match_rates(self, evidence: Evidence, scores: Floats, num_searched: int) -> Doubles:
+        """The chance that a stranger reaches each standardized score against anyone searched."""
+        excess = (scores - evidence.centre @ self.centre) / np.exp(evidence.spread @ self.spread)
+        z = 2 * excess / (1 + np.sqrt(1 + 4 * self.tail * excess.clip(0)))
+        rates: Doubles = -np.expm1(num_searched * special.log_ndtr(z))
+        return rates

@@ -1,0 +1,69 @@
+"""Groups of training speakers who could share a collection, and what they might be heard to say."""
+
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from app.audio.recording import Recording
+from app.features.frames import SAMPLE_RATE, Floats
+from training import augment, corpus
+
+ENROLLED_SECONDS = 20
+ONE_ROOM = "libri in one room"
+
+
+@dataclass(frozen=True)
+class Speaker:
+    enrolled: Recording
+    queries: list[tuple[str, Recording]]  # each with the name of its condition
+
+
+def load_crowds(speech: Path, folders: list[Path], most: int) -> dict[str, list[Speaker]]:
+    """Up to `most` speakers of each corpus, and the readers again, all behind one microphone."""
+    rng = np.random.default_rng(0)
+    noises = corpus.read_folder(speech / "noise/train")
+    crowds = {}
+    for name, group in groupby(folders, corpus.corpus_of):
+        members = list(group)
+        chosen = [members[index] for index in rng.permutation(len(members))[:most]]
+        voices = [np.concatenate(corpus.read(folder)) for folder in chosen]
+        crowds[name] = _speakers(voices, noises, rng)
+        if name == "libri":
+            crowds[ONE_ROOM] = _speakers(list(map(_in_the_same_room, voices)), noises, rng)
+    return crowds
+
+
+def _in_the_same_room(voice: Floats) -> Floats:
+    rng = np.random.default_rng(1)
+    heard = augment.through_microphone(augment.in_room(voice, rng), rng)
+    return augment.with_noise(heard, augment.coloured_noise(8 * SAMPLE_RATE, rng), rng, snr_db=20)
+
+
+def _speakers(voices: list[Floats], noises: list[Floats], rng: Generator) -> list[Speaker]:
+    speakers = [
+        Speaker(Recording(voice[: ENROLLED_SECONDS * SAMPLE_RATE]), _queries(voice, noises, rng))
+        for voice in voices
+    ]
+    return [speaker for speaker in speakers if speaker.enrolled.speech_seconds >= 1]
+
+
+def _queries(voice: Floats, noises: list[Floats], rng: Generator) -> list[tuple[str, Recording]]:
+    """A speaker only ever plays the stranger, so queries may overlap their own enrollment."""
+
+    def say(seconds: float) -> Floats:
+        return augment.excerpt(voice, min(int(seconds * SAMPLE_RATE), len(voice)), rng)
+
+    noise = noises[rng.integers(len(noises))]
+    heard = [
+        *(("clean", say(3)) for _ in range(3)),
+        *(("short", say(seconds)) for seconds in (0.5, 1, 1, 1.5)),
+        ("long", say(9)),
+        *(("phone", augment.by_telephone(say(seconds))) for seconds in (1, 3, 3)),
+        ("noisy", augment.with_noise(say(3), noise, rng, snr_db=rng.uniform(3, 15))),
+        ("room", augment.in_room(say(3), rng)),
+    ]
+    queries = [(condition, Recording(samples)) for condition, samples in heard]
+    return [(condition, query) for condition, query in queries if query.speech_seconds >= 0.2]
