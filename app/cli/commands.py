@@ -7,7 +7,9 @@ from typer import Exit, Option, Typer
 from app.cli import (
     audit,
     enroll,
+    evaluate,
     identify,
+    inspect,
     keys,
     models,
     serve,
@@ -34,6 +36,8 @@ def command_table() -> Typer:
     table.command("identify")(identify.identify)
     table.command("verify")(verify.verify)
     table.command("timeline")(timeline.timeline)
+    table.command("evaluate")(evaluate.evaluate)
+    table.command("inspect")(inspect.inspect)
     table.command("rebuild")(models.rebuild)
     table.command("audit")(audit.audit)
     table.command("export")(transfer.export)

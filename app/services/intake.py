@@ -32,11 +32,13 @@ class Upload:
             raise AppError(error.problem, detail, **error.extensions) from None
 
 
+def audio_limits(settings: Settings) -> AudioLimits:
+    return AudioLimits(settings.max_audio_seconds, settings.max_channels, settings.max_sample_rate)
+
+
 class Intake:
     def __init__(self, settings: Settings, metrics: Metrics) -> None:
-        self.limits = AudioLimits(
-            settings.max_audio_seconds, settings.max_channels, settings.max_sample_rate
-        )
+        self.limits = audio_limits(settings)
         self.timeline_limits = replace(
             self.limits,
             max_seconds=settings.max_timeline_seconds,

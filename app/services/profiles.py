@@ -32,7 +32,7 @@ class ProfileBuilder:
     ) -> list[Recording]:
         """The same share of each sample's speech. `at_hand` spares reading some, by their ids."""
         share = MAX_SPEECH_SECONDS / sum(sample.quality.speech_seconds for sample in samples)
-        return [_opening(recording, share) for recording in self._read(samples, at_hand)]
+        return [opening(recording, share) for recording in self._read(samples, at_hand)]
 
     def _read(
         self, samples: Sequence[StoredSample], at_hand: Mapping[str, Recording]
@@ -93,7 +93,7 @@ class ProfileBuilder:
             voiceprints.delete_outdated(connection, recognizer)
 
 
-def _opening(recording: Recording, share: float) -> Recording:
+def opening(recording: Recording, share: float) -> Recording:
     if share >= 1 or not recording.speech.any():
         return recording
     speech = np.flatnonzero(recording.speech)
