@@ -35,6 +35,11 @@ def wav(audio, rate=RATE, subtype="PCM_16"):
     return file.getvalue()
 
 
+def cut(name, start, stop):
+    """These seconds of an example, as a WAV file."""
+    return wav(samples(name)[round(start * RATE) : round(stop * RATE)])
+
+
 def send(client, path, *audio, method="POST", headers=None, **fields):
     """Each audio is an example's name, or a file's bytes."""
     files = [("audio", clip(one) if isinstance(one, str) else one) for one in audio]
