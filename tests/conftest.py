@@ -3,7 +3,13 @@ from hypothesis import settings
 
 from tests.support import ROOT
 
-pytest_plugins = ["tests.fixtures.databases", "tests.fixtures.models", "tests.fixtures.service"]
+pytest_plugins = [
+    "tests.fixtures.command",
+    "tests.fixtures.databases",
+    "tests.fixtures.models",
+    "tests.fixtures.scale",
+    "tests.fixtures.service",
+]
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("quick")
