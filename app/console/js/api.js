@@ -26,10 +26,21 @@ export class Api {
   }
 
   upload(path, files, fields, signal = null) {
-    const body = new FormData();
-    for (const [name, value] of given(fields)) body.append(name, value);
-    for (const file of files) body.append("audio", file);
-    return this.#request("POST", path, { body, signal });
+    return this.#request("POST", path, { body: formData(files, fields), signal });
+  }
+
+  /** For a call that sends lines of progress before its answer. */
+  async uploadWithProgress(path, file, fields, signal, onProgress) {
+    const headers = { Accept: "application/x-ndjson" };
+    const body = formData([file], fields);
+    for await (const event of jsonLines(
+      await this.#send("POST", path, { body, headers, signal }),
+    )) {
+      if (event.type === "error") throw new Problem(event);
+      if (event.type === "result") return JSON.parse(event.text);
+      onProgress(event);
+    }
+    throw unreachable();
   }
 
   patch(path, change) {
@@ -50,11 +61,39 @@ export class Api {
   }
 
   async #request(method, path, options = {}) {
-    const headers = this.#key ? { Authorization: `Bearer ${this.#key}` } : {};
-    const request = { method, headers, cache: "no-store", ...options };
-    const response = await fetch(path, request).catch(() => Promise.reject(unreachable()));
-    if (!response.ok) throw await problemOf(response);
+    const response = await this.#send(method, path, options);
     return response.status === 204 ? null : response.json();
+  }
+
+  async #send(method, path, { headers = {}, ...options }) {
+    if (this.#key) headers.Authorization = `Bearer ${this.#key}`;
+    const request = { method, headers, cache: "no-store", ...options };
+    const response = await fetch(path, request).catch(lostConnection);
+    if (!response.ok) throw await problemOf(response);
+    return response;
+  }
+}
+
+function lostConnection() {
+  throw unreachable();
+}
+
+function formData(files, fields) {
+  const body = new FormData();
+  for (const [name, value] of given(fields)) body.append(name, value);
+  for (const file of files) body.append("audio", file);
+  return body;
+}
+
+async function* jsonLines(response) {
+  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+  let unfinished = "";
+  for (;;) {
+    const { done, value } = await reader.read().catch(lostConnection);
+    if (done) return;
+    const lines = (unfinished + value).split("\n");
+    unfinished = lines.pop();
+    yield* lines.map((line) => JSON.parse(line));
   }
 }
 

@@ -27,6 +27,7 @@ async function render() {
   visit.abort();
   visit = new AbortController();
   const { signal } = visit;
+  document.querySelector("dialog")?.close();
   fill(main, waiting("Loading…"));
   try {
     const session = await openSession(signal);

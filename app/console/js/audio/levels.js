@@ -1,4 +1,5 @@
-const FULL_SCALE = 32767;
+import { FULL_SCALE } from "./wav.js";
+
 const QUIETEST_SPEECH_DB = -60;
 const SPEECH_OVER_NOISE_DB = 10;
 const NOISE_BLOCKS = 60;

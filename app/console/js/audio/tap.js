@@ -1,5 +1,7 @@
 // Runs on the audio thread, and posts the microphone's sound as blocks of 16-bit samples.
 
+import { toInt16 } from "./wav.js";
+
 const BLOCK_SAMPLES = Math.round(sampleRate * 0.05);
 
 class Tap extends AudioWorkletProcessor {
@@ -8,7 +10,7 @@ class Tap extends AudioWorkletProcessor {
 
   process([[samples = []]]) {
     for (const sample of samples) {
-      this.#block[this.#filled++] = Math.round(Math.max(-1, Math.min(1, sample)) * 32767);
+      this.#block[this.#filled++] = toInt16(sample);
       if (this.#filled === BLOCK_SAMPLES) {
         this.port.postMessage(this.#block);
         this.#filled = 0;

@@ -1,3 +1,9 @@
+export const FULL_SCALE = 32767;
+
+export function toInt16(sample) {
+  return Math.round(Math.max(-1, Math.min(1, sample)) * FULL_SCALE);
+}
+
 /** A WAV file of mono Int16Array blocks. Lossless, unlike what MediaRecorder makes. */
 export function wavFile(name, blocks, sampleRate) {
   const bytes = blocks.reduce((sum, block) => sum + block.byteLength, 0);

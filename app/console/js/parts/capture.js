@@ -5,7 +5,7 @@ import { Deck } from "./deck.js";
 
 /**
  * Audio from the microphone or from files. `onAudio(files, speechSeconds)` gets either; the
- * seconds are a guess, and 0 for files. A recording stops itself once `isDone(levels)`.
+ * seconds are a guess, and null for files. A recording stops itself once `isDone(levels)`.
  */
 export function capture({ hint, multiple, signal, isDone, onLevels, onAudio }) {
   let take = null;
@@ -27,7 +27,7 @@ export function capture({ hint, multiple, signal, isDone, onLevels, onAudio }) {
       onAudio([wavFile(`Recording ${++takes}.wav`, blocks, sampleRate)], levels.speechSeconds);
     },
   });
-  const zone = dropZone(multiple, (files) => onAudio(files, 0));
+  const zone = dropZone(multiple, (files) => onAudio(files, null));
   return { element: h("div.capture", deck.element, zone), stop: () => deck.stop() };
 }
 

@@ -5,7 +5,7 @@ import { clock } from "../format.js";
 import { icon } from "../icons.js";
 import { problemNotice } from "./states.js";
 
-const BARS = 44;
+const BARS = 80;
 const METER_RANGE_DB = 60;
 const PATIENCE_SECONDS = 4;
 

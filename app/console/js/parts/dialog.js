@@ -1,8 +1,12 @@
 import { button, fill, form, h } from "../dom.js";
 import { problemNotice } from "./states.js";
 
-/** A modal form that stays open, with the problem, if `submit` fails. Resolves once closed. */
+/**
+ * A modal form that stays open, with the problem, if `submit` fails. Once closed, it gives what
+ * `submit` returned, or null.
+ */
 export function ask({ title, body, action, dangerous = false, submit }) {
+  let result = null;
   const failure = h("div");
   const confirm = h(`button.button.${dangerous ? "danger" : "primary"}`, action);
   const cancel = button("button", () => dialog.close(), "Cancel");
@@ -10,7 +14,7 @@ export function ask({ title, body, action, dangerous = false, submit }) {
   async function attempt() {
     confirm.disabled = true;
     try {
-      await submit();
+      result = await submit();
       dialog.close();
     } catch (problem) {
       fill(failure, problemNotice(problem));
@@ -32,5 +36,5 @@ export function ask({ title, body, action, dangerous = false, submit }) {
   );
   document.body.append(dialog);
   dialog.showModal();
-  return new Promise((resolve) => dialog.addEventListener("close", resolve));
+  return new Promise((resolve) => dialog.addEventListener("close", () => resolve(result)));
 }

@@ -25,24 +25,26 @@ export function passage() {
   );
 }
 
-/** A bar that is full at enough speech. */
-export function speechBar(initialSeconds = 0) {
+/** A bar that is full at enough speech. Only the service can measure what files hold. */
+export function speechBar() {
   const bar = h("progress", { max: ENOUGH_SPEECH_SECONDS, "aria-label": "Speech gathered" });
   const caption = h("span");
-  const update = (seconds) => {
+  const update = (seconds, { unmeasured = false } = {}) => {
     bar.value = seconds;
-    caption.textContent =
-      seconds >= ENOUGH_SPEECH_SECONDS
-        ? "That is enough speech"
-        : `${Math.floor(seconds)} of ${duration(ENOUGH_SPEECH_SECONDS)} of speech`;
+    if (seconds >= ENOUGH_SPEECH_SECONDS) caption.textContent = "That is enough speech";
+    else if (unmeasured) caption.textContent = "Measured once sent";
+    else
+      caption.textContent = `${Math.floor(seconds)} of ${duration(ENOUGH_SPEECH_SECONDS)} of speech`;
   };
-  update(initialSeconds);
+  update(0);
   return { element: h("div.speech-bar", bar, caption), update };
 }
 
 export function adviceNotes(advice) {
   const link = (id) => h("a", { href: `#/speakers/${id}` }, "Open that speaker");
-  return advice.map(({ message, speaker_id: id }) => note(withCode(message), id && [" ", link(id)]));
+  return advice.map(({ message, speaker_id: id }) =>
+    note(withCode(message), id && [" ", link(id)]),
+  );
 }
 
 /** The ways past a refused recording. `resend` takes more form fields. */

@@ -46,12 +46,13 @@ export class Lanes {
   rename(voice, speaker) {
     const lane = this.#lanes.get(voice);
     this.#drawLane(lane, { ...voice, speaker, label: speaker.name });
-    setTimeout(() => lane.querySelector(".turn").focus()); // after the dialog has closed
+    lane.querySelector(".turn").focus();
   }
 
   #drawLane(lane, voice) {
     const rate = voice.speaker?.false_match_rate;
-    const certainty = rate !== undefined && h("span", { title: odds(rate) }, ` · ${grade(rate).words}`);
+    const certainty =
+      rate !== undefined && h("span", { title: odds(rate) }, ` · ${grade(rate).words}`);
     const turns = voice.turns.map((turn, index) => this.#turn(turn, index));
     lane.ariaLabel = voice.label;
     lane.classList.toggle("unknown", !voice.speaker);
@@ -105,7 +106,11 @@ export class Lanes {
       this.#zoom(2 ** target.value);
       view.scrollLeft = centre * view.scrollWidth - view.clientWidth / 2;
     };
-    return h("label", "Zoom", h("input", { type: "range", max, step: max / 20, value: 0, oninput }));
+    return h(
+      "label",
+      "Zoom",
+      h("input", { type: "range", max, step: max / 20, value: 0, oninput }),
+    );
   }
 
   #zoom(factor) {

@@ -40,9 +40,8 @@ function openSettings(session, onChange) {
   collection.addEventListener("change", showNewField);
   showNewField();
 
-  const forget = (event) => {
+  const forget = () => {
     rememberKey("");
-    event.target.closest("dialog").close();
     onChange();
   };
   ask({
@@ -85,5 +84,5 @@ function collectionOptions({ collections, scope, confined, can }) {
 function engineOptions({ engines }) {
   const option = ({ name, installed }) =>
     installed ? [name, name] : [name, `${name} (not installed)`, true];
-  return [["", `The service's default (${engines.default})`], ...engines.items.map(option)];
+  return [["", `Default (${engines.default})`], ...engines.items.map(option)];
 }

@@ -1,6 +1,13 @@
 import { h, withCode } from "../dom.js";
 import { icon } from "../icons.js";
 
+// The service words these for callers of the API, with field names and ids.
+const PLAINER = {
+  different_voice: "It sounds like someone other than the person in this speaker's samples.",
+  mixed_channels: "This looks like a call, with one person on each side.",
+  name_taken: "If this is another person, choose another name.",
+};
+
 export function heading(title, lede) {
   return h("header.heading", h("h1", { tabindex: -1 }, title), h("p", lede));
 }
@@ -34,7 +41,7 @@ export function problemNotice(problem, ...actions) {
     h(
       "div",
       h("strong", problem.title ?? "Something went wrong"),
-      h("p", withCode(problem.message)),
+      h("p", withCode(PLAINER[problem.code] ?? problem.message)),
       h("div.actions", actions),
     ),
   );

@@ -45,6 +45,8 @@ export function ranking({ speaker, candidates }) {
 
 export function skippedNote(skipped) {
   if (!skipped.length) return null;
-  const reasons = skipped.slice(0, SKIPPED_SHOWN).map((one) => [" ", nameOf(one), ": ", one.reason]);
+  const reasons = skipped
+    .slice(0, SKIPPED_SHOWN)
+    .map((one) => [" ", nameOf(one), ": ", one.reason]);
   return note(h("strong", `${count(skipped.length, "speaker")} could not be searched.`), reasons);
 }

@@ -16,7 +16,9 @@ export function enrollView({ api, scope, signal }) {
   const name = nameInput();
   const submit = h("button.button.primary", "Enroll");
   const bar = speechBar();
-  const takes = new Takes(signal, () => bar.update(takes.speechSeconds));
+  const takes = new Takes(signal, () =>
+    bar.update(takes.speechSeconds, { unmeasured: takes.hasFiles }),
+  );
   const tip = "A quiet room and a natural voice work best. Ask before you enroll someone else.";
   const outcome = new Outcome(signal, emptyState("enroll", "Ten seconds is enough", tip));
   const source = capture({
@@ -56,7 +58,7 @@ export function enrollView({ api, scope, signal }) {
 
   const fields = [field("Name", name), passage(), bar.element, source.element, takes.element];
   return [
-    heading("Enroll a voice", "Give it a name, and it is recognised from then on."),
+    heading("Enroll a voice", "Name a voice once, and it is known from then on."),
     h(
       "div.columns",
       h("section.card.wide", form(enroll, fields, submit)),
@@ -73,7 +75,11 @@ function enrolled(speaker) {
       "div.verdict",
       avatar(speaker),
       h("h2", nameOf(speaker)),
-      h("p", h("strong", "Enrolled"), ` with ${amount} in ${count(speaker.samples.length, "sample")}.`),
+      h(
+        "p",
+        h("strong", "Enrolled"),
+        ` with ${amount} in ${count(speaker.samples.length, "sample")}.`,
+      ),
     ),
     adviceNotes(speaker.advice),
     h(
@@ -101,7 +107,11 @@ class Takes {
   }
 
   get speechSeconds() {
-    return [...this.#takes.values()].reduce((sum, take) => sum + take.speechSeconds, 0);
+    return [...this.#takes.values()].reduce((sum, take) => sum + (take.speechSeconds ?? 0), 0);
+  }
+
+  get hasFiles() {
+    return [...this.#takes.values()].some((take) => take.speechSeconds === null);
   }
 
   add(files, speechSeconds) {

@@ -3,6 +3,10 @@ import { keyInput } from "../parts/inputs.js";
 import { heading, problemNotice } from "../parts/states.js";
 import { rememberKey } from "../session.js";
 
+const HOW =
+  "To make one, run `voiceid keys create NAME` where the service runs. With compose, put " +
+  "`docker compose exec voiceid` in front.";
+
 export function keyView(problem, onKey) {
   const key = keyInput({ required: true });
   const submit = () => {
@@ -17,9 +21,7 @@ export function keyView(problem, onKey) {
       form(
         submit,
         field("API key", key),
-        problem.code === "key_invalid"
-          ? problemNotice(problem)
-          : h("p.hint", withCode(problem.detail)),
+        problem.code === "key_invalid" ? problemNotice(problem) : h("p.hint", withCode(HOW)),
         h("button.button.primary", "Continue"),
       ),
     ),

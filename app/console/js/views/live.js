@@ -1,67 +1,54 @@
 import { Stream } from "../audio/stream.js";
-import { h, nameOf } from "../dom.js";
+import { fill, h, nameOf } from "../dom.js";
 import { clock } from "../format.js";
 import { Deck } from "../parts/deck.js";
 import { Outcome } from "../parts/outcome.js";
 import { emptyState, heading, nobodyEnrolled } from "../parts/states.js";
-import { avatar, ranking, verdict } from "../parts/verdict.js";
+import { avatar, ranking, skippedNote, verdict } from "../parts/verdict.js";
 
 const MAX_HISTORY = 50;
 
 export function liveView(session) {
   const { api, scope, signal } = session;
-  const idle = () => emptyState("live", "Not listening", "Names appear here as people speak.");
   const outcome = new Outcome(signal, session.isEmpty ? nobodyEnrolled(session) : idle());
   const history = new History();
-  let take = null;
+  let current = null; // outlasts its stream, which is opened again after a rebuild
 
   const deck = new Deck({
     label: "Listen",
     hint: "Listens until you stop it.",
     signal,
     onBlock(block, sampleRate) {
-      take ??= listen(sampleRate);
-      take.stream.send(block);
+      current ??= listen(sampleRate);
+      current.stream.send(block);
     },
     onStop() {
-      take?.stream.end();
-      take = null;
+      current?.stream.end();
+      current = null;
     },
   });
 
   function listen(sampleRate) {
-    const mine = {};
+    const listening = { stream: null };
+    const now = new Now();
+    const onEvent = (event) => {
+      if (event.type === "ready") outcome.show(now.element);
+      if (event.type === "speaker") history.add(event);
+      now.hear(event);
+    };
     history.clear();
     outcome.run("Connecting…", async (signal) => {
-      if (mine.stream && take !== mine) return idle(); // stopped while voiceprints were rebuilt
-      mine.stream = new Stream({ api, scope, sampleRate, signal, onEvent });
+      if (listening.stream && listening !== current) return idle();
+      listening.stream = new Stream({ api, scope, sampleRate, signal, onEvent });
       try {
-        const final = await mine.stream.finished;
-        return final.candidates.length ? answer("Last heard", final) : idle();
+        now.hear(await listening.stream.finished);
+        return now.element;
       } catch (problem) {
-        if (problem.code !== "rebuilding" && take === mine) deck.stop();
+        if (problem.code !== "rebuilding" && listening === current) deck.stop();
         throw problem;
       }
     });
-    return mine;
-  }
-
-  let current = null;
-  function onEvent(event) {
-    if (event.type === "ready") {
-      current = null;
-      outcome.show(emptyState("live", "Listening", "Nobody is speaking."));
-    } else if (event.type === "speech_start") {
-      outcome.show(emptyState("identify", "Someone is speaking", "A name takes a second or two."));
-      current = null;
-    } else if (event.type === "speaker") {
-      current = event;
-      history.add(event);
-      outcome.show(answer("Speaking now", event));
-    } else if (event.type === "speech_end") {
-      const quiet = emptyState("live", "Listening", "Nobody is speaking.");
-      outcome.show(current ? answer("Last heard", current) : quiet);
-    }
+    return listening;
   }
 
   return [
@@ -74,8 +61,31 @@ export function liveView(session) {
   ];
 }
 
-function answer(when, event) {
-  return h("div.stack", h("p.eyebrow", when), verdict(event), ranking(event));
+function idle() {
+  return emptyState("live", "Not listening", "Names appear here as people speak.");
+}
+
+/** The latest verdict. It stays through pauses, greyed, so that the page does not flicker. */
+class Now {
+  #when = h("p.eyebrow", { "aria-live": "off" });
+  #answer = h("div.stack", emptyState("live", "Listening", "A name takes a second or two."));
+  #hasVerdict = false;
+  element = h("div.stack", this.#when, this.#answer);
+
+  hear(event) {
+    if (event.candidates) {
+      this.#hasVerdict = true;
+      fill(this.#answer, verdict(event), ranking(event), skippedNote(event.skipped));
+    }
+    const before = this.#hasVerdict ? "Last heard:" : "";
+    const captions = {
+      speech_start: `Someone is speaking… ${before}`,
+      speaker: "Speaking now:",
+      final: "Stopped. Last heard:",
+    };
+    this.#when.textContent = captions[event.type] ?? `Nobody is speaking. ${before}`;
+    this.#answer.classList.toggle("past", event.type !== "speaker");
+  }
 }
 
 /** Each change of voice, newest first. */

@@ -25,7 +25,7 @@ class Profile {
   #speaker;
   #path;
   #header = h("div.profile");
-  #samples = h("section.card.wide.stack.aside");
+  #samples = h("section.card.stack.aside");
   #bar = speechBar();
   #adding;
 
@@ -46,7 +46,7 @@ class Profile {
     this.element = h(
       "div",
       this.#header,
-      h("div.columns", this.#samples, h("section.card.stack", h("h2", "Add speech"), add)),
+      h("div.columns", this.#samples, h("section.card.wide.stack", h("h2", "Add speech"), add)),
     );
     this.#draw(speaker);
   }
@@ -87,7 +87,8 @@ class Profile {
         h("p.hint", `${date(sample.created_at)} · ${heard(sample)}`),
         adviceNotes(this.#speaker.advice.filter((item) => item.sample_id === sample.id)),
       ),
-      all.length > 1 && iconButton("trash", `Delete ${title}`, () => this.#deleteSample(sample, title)),
+      all.length > 1 &&
+        iconButton("trash", `Delete ${title}`, () => this.#deleteSample(sample, title)),
     );
   }
 
@@ -110,7 +111,8 @@ class Profile {
       title: "Rename speaker",
       body: field("Name", name),
       action: "Save",
-      submit: async () => this.#draw(await this.#session.api.patch(this.#path, { name: name.value })),
+      submit: async () =>
+        this.#draw(await this.#session.api.patch(this.#path, { name: name.value })),
     });
     this.#header.querySelector("button").focus();
   }

@@ -53,14 +53,14 @@ export function speakersView(session) {
 
 function row(speaker) {
   const facts = `${duration(speaker.speech_seconds)} of speech · ${count(speaker.samples.length, "sample")}`;
+  const tag = speaker.advice.length > 0 && h("span.tag", "Could be better");
   return h(
     "li",
     h(
       "a",
       { href: `#/speakers/${speaker.id}` },
       avatar(speaker),
-      h("div.grow", h("strong", nameOf(speaker)), h("p.hint", facts)),
-      speaker.advice.length > 0 && h("span.tag", "Has advice"),
+      h("div.grow", h("strong", nameOf(speaker)), h("p.hint", facts, " ", tag)),
       icon("forward"),
     ),
   );

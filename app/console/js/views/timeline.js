@@ -1,16 +1,14 @@
-import { button, field, h } from "../dom.js";
+import { button, fill, h } from "../dom.js";
 import { count, duration } from "../format.js";
 import { capture } from "../parts/capture.js";
-import { ask } from "../parts/dialog.js";
+import { enrollVoice } from "../parts/enroll-voice.js";
 import { adviceNotes } from "../parts/enrollment.js";
-import { nameInput } from "../parts/inputs.js";
 import { Lanes } from "../parts/lanes.js";
 import { Outcome } from "../parts/outcome.js";
 import { emptyState, heading } from "../parts/states.js";
 import { skippedNote } from "../parts/verdict.js";
 
 const MAX_RECORDING_SECONDS = 60 * 60;
-const ENROLLED_SECONDS = 60;
 
 export function timelineView(session) {
   const { api, scope, signal } = session;
@@ -18,14 +16,21 @@ export function timelineView(session) {
   const outcome = new Outcome(signal, emptyState("timeline", "No conversation yet", invitation));
   let file = null;
   const onchange = () => file && voices.reportValidity() && analyse();
-  const voices = h("input", { type: "number", min: 1, placeholder: "Find out", onchange });
+  const voices = h("input", { type: "number", min: 1, placeholder: "Any", onchange });
   const eachChannel = h("input", { type: "checkbox", onchange });
 
   async function analyse() {
     const fields = { ...scope, voices: voices.value, channel: eachChannel.checked ? "each" : null };
-    await outcome.run("Finding who spoke when. A long recording takes a while…", async (signal) =>
-      result(await api.upload("timeline", [file], fields, signal), file, { ...session, signal }),
-    );
+    await outcome.run("Sending the recording…", async (signal) => {
+      const bar = h("progress", { "aria-label": "Progress" });
+      const working = h("div.state", h("h2", "Finding who spoke when"), bar);
+      const onProgress = ({ done }) => {
+        if (!working.isConnected) outcome.show(working);
+        bar.value = done;
+      };
+      const answer = await api.uploadWithProgress("timeline", file, fields, signal, onProgress);
+      return result(answer, file, { ...session, signal });
+    });
     outcome.reveal();
   }
 
@@ -66,11 +71,12 @@ function result(answer, file, session) {
   const advice = h("div.stack");
 
   function enrollButton(voice) {
-    const onEnrolled = (speaker) => {
+    const enroll = async () => {
+      const speaker = await enrollVoice(voice, file, session);
+      if (!speaker) return;
       lanes.rename(voice, speaker);
-      advice.replaceChildren(...adviceNotes(speaker.advice));
+      fill(advice, adviceNotes(speaker.advice));
     };
-    const enroll = () => enrollVoice(voice, file, session, onEnrolled);
     return button("button.small", enroll, "Enroll", h("span.unseen", ` ${voice.label}`));
   }
 
@@ -89,34 +95,4 @@ function result(answer, file, session) {
     skippedNote(answer.skipped),
     advice,
   );
-}
-
-function enrollVoice(voice, file, { api, scope }, onEnrolled) {
-  const name = nameInput();
-  const { seconds, ...selection } = longestTurns(voice.turns);
-  ask({
-    title: `Enroll ${voice.label}`,
-    body: [
-      field("Name", name),
-      h("p.hint", `${duration(seconds)} from this voice's longest turns will be kept.`),
-    ],
-    action: "Enroll",
-    submit: async () =>
-      onEnrolled(await api.upload("speakers", [file], { ...scope, ...selection, name: name.value })),
-  });
-}
-
-/** Long turns are the least likely to hold someone else. A request reads only one channel. */
-function longestTurns(turns) {
-  const sorted = turns.toSorted((a, b) => b.end - b.start - (a.end - a.start));
-  const [{ channel }] = sorted;
-  const ranges = [];
-  let seconds = 0;
-  for (const { start, end } of sorted.filter((turn) => turn.channel === channel)) {
-    const length = Math.min(end - start, ENROLLED_SECONDS - seconds);
-    if (length < 0.1) break;
-    ranges.push(`${start.toFixed(2)}-${(start + length).toFixed(2)}`);
-    seconds += length;
-  }
-  return { ranges: ranges.join(","), channel, seconds };
 }
