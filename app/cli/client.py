@@ -71,11 +71,10 @@ class Api:
         self, method: str, path: str, fields: Mapping[str, Any], audio: Sequence[Path] = ()
     ) -> Json:
         reply = await self.request(method, path, fields, files=[("audio", f) for f in audio])
-        try:
-            answer: Json = reply.json()
-        except ValueError:
-            raise _not_voiceid(reply) from None
-        return answer
+        with suppress(ValueError):
+            if isinstance(answer := reply.json(), dict):
+                return answer
+        raise _not_voiceid(reply)
 
     async def follow(
         self,

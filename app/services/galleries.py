@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from app.engines.gallery import Gallery, Search
 from app.engines.registry import Recognizer
@@ -69,7 +69,7 @@ class LiveGallery:
                 if 0 < self._revision <= latest:
                     ids = events.changed_since(connection, self._collection, self._revision)
                 else:  # the first load, or a backup was restored
-                    ids = {*speakers.ids_in(connection, self._collection), *self.gallery.ids()}
+                    ids = [*speakers.ids_in(connection, self._collection), *self.gallery.ids()]
             self._reload(ids)
             self._revision = latest
 
@@ -77,7 +77,7 @@ class LiveGallery:
         """Catch up and build the missing voiceprints, or say how long that will take."""
         self.catch_up()
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while rebuild := self._start_rebuild():
+        while rebuild := self.start_rebuild():
             if rebuild.ended.wait(GLANCE_SECONDS):
                 if rebuild.error:
                     raise rebuild.error
@@ -106,7 +106,7 @@ class LiveGallery:
             with self._lock:
                 self._reload({speaker_id})
 
-    def _start_rebuild(self) -> Rebuild | None:
+    def start_rebuild(self) -> Rebuild | None:
         """The running rebuild, or None if nothing is lacking."""
         with self._lock:
             if not self._lacking:
@@ -137,7 +137,8 @@ class LiveGallery:
         with self._lock:
             return next(iter(self._lacking), None)
 
-    def _reload(self, ids: set[str]) -> None:
+    def _reload(self, listed: Iterable[str]) -> None:
+        ids = dict.fromkeys(listed)
         gone = set(ids)
         self.gallery.expect(len(ids))
         with self._database.read() as connection:

@@ -16,3 +16,4 @@ def warm_up(services: Services) -> None:
         query = Query(recognizer.engine, decode(clip))
     query.in_band(query.band)
     live.gallery.search(query, 1)
+    live.start_rebuild()  # of what an upgrade made stale, in the background

@@ -53,7 +53,7 @@ def download(
         if digest.hexdigest() != sha256:
             raise failure(f"its SHA-256 is {digest.hexdigest()}, not {sha256}")
         partial.replace(target)
-    except httpx.HTTPError as error:
+    except (httpx.HTTPError, httpx.InvalidURL) as error:
         raise failure(str(error) or type(error).__name__) from error
     finally:
         partial.unlink(missing_ok=True)
