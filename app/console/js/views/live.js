@@ -44,6 +44,7 @@ export function liveView(session) {
         now.hear(await listening.stream.finished);
         return now.element;
       } catch (problem) {
+        if (problem.code === "no_speech") return idle(); // stopped before anyone spoke
         if (problem.code !== "rebuilding" && listening === current) deck.stop();
         throw problem;
       }
