@@ -6,7 +6,6 @@ from math import ceil
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
@@ -137,6 +136,8 @@ def _mixtures(pairs: Mapping[str, list[EngineReport]]) -> Figure:
                 label=family,
             )
         _label_columns(axes, list(pairs), room=50)
+        margin = max(0.6, 2 - len(pairs) / 2)  # or a lone pair of bars would fill the plot
+        axes.set_xlim(-margin, len(pairs) - 1 + margin)
         _rate_axis(axes, label, top)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper right", ncols=2)
     return figure
@@ -203,5 +204,5 @@ def _short(label: str) -> str:
 
 def _rate_axis(axes: Axes, label: str, top: float | None) -> None:
     axes.set(ylabel=label, ylim=(0, top))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(lambda rate, _: f"{100 * rate:g}%")
     axes.grid(axis="y")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtr
 
 from app.evaluation.experiment import Experiment, Record
 from app.evaluation.metrics import Scorer, Tradeoff, bootstrap
@@ -129,11 +130,11 @@ def _rates(right: NDArray[np.bool_], groups: np.ndarray, labels: list[str]) -> d
 
 
 def _det_curve(tradeoff: Tradeoff) -> DetCurve:
-    """Thinned least where misses are few, which a DET plot spreads out most."""
+    """Thinned evenly along a DET plot's axis, which is in normal deviates."""
     if np.isnan(tradeoff.false_accepts).any():
         return DetCurve(far=[], mdr=[])
-    count = len(tradeoff.misses)
-    kept = np.unique(np.geomspace(1, count, DET_POINTS).round().astype(int) - 1)
+    levels = [0, *ndtr(np.linspace(-3.5, 3.5, DET_POINTS)), 1]
+    kept = np.unique(np.searchsorted(tradeoff.misses, levels))
     return DetCurve(
         far=tradeoff.false_accepts[kept].round(6).tolist(),
         mdr=tradeoff.misses[kept].round(6).tolist(),
