@@ -1,0 +1,1 @@
+"""The recipe for `compact`, the speaker-embedding network that ships in the package."""
