@@ -22,15 +22,17 @@ LEVEL_RADIUS = 50
 LEVEL_RANGE = 14.0  # 61 dB
 RIPPLE_BANDS = 40  # up to 1.8 kHz, where the bands are narrow enough to show harmonics
 DILATIONS = (2, 4, 8, 16, 32)
-SURE_LOGITS = (1, 4)  # for a second of audio or less, and for CONTEXT_FRAMES or more
+SURE_LOGITS = (0.5, 3)  # for a second of audio or less, and for CONTEXT_FRAMES or more
 SURE_RADIUS = 100
+SYLLABLE_RADIUS = 3  # a sure frame stands for a short syllable at least
 GAP_RADIUS = 4
 BLIP_RADIUS = 1
+MARGIN_FRAMES = 2  # words begin and end too faintly to be recognized
 
 CONTEXT_FRAMES = LEVEL_RADIUS + sum(DILATIONS) + SURE_RADIUS + 2 * (GAP_RADIUS + BLIP_RADIUS)
 """No frame further away than this, on either side, changes what `speech_mask` says of a frame."""
 
-CODE_VERSION = 1  # Raise it with any change that moves the mask.
+CODE_VERSION = 2  # Raise it with any change that moves the mask.
 DETECTOR_VERSION = f"{CODE_VERSION}-{hashlib.sha256(WEIGHTS_FILE.read_bytes()).hexdigest()[:12]}"
 
 
@@ -42,10 +44,10 @@ def speech_mask(filterbank: Floats) -> Mask:
     words are closed, and lone frames dropped.
     """
     logits = speech_logits(filterbank)
-    sure = np.interp(len(logits), (FRAMES_PER_SECOND, CONTEXT_FRAMES), SURE_LOGITS)
-    speech = (logits > 0) & near(logits > sure, SURE_RADIUS)
+    sure = logits > np.interp(len(logits), (FRAMES_PER_SECOND, CONTEXT_FRAMES), SURE_LOGITS)
+    speech = near(sure, SYLLABLE_RADIUS) | ((logits > 0) & near(sure, SURE_RADIUS))
     speech = near(~near(~speech, BLIP_RADIUS), BLIP_RADIUS + GAP_RADIUS)
-    return ~near(~speech, GAP_RADIUS)
+    return ~near(~speech, GAP_RADIUS - MARGIN_FRAMES)
 
 
 def speech_logits(filterbank: Floats) -> Floats:
