@@ -32,7 +32,7 @@ def mel_filters(num_bands: int, low_hz: float = 20, high_hz: float = SAMPLE_RATE
     mels = np.log1p(np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE) / 700)
     edges = np.linspace(np.log1p(low_hz / 700), np.log1p(high_hz / 700), num_bands + 2)
     distances = np.abs(mels[:, None] - edges[1:-1]) / (edges[1] - edges[0])
-    return np.maximum(0, 1 - distances).astype(np.float32)
+    return np.asarray(np.maximum(0, 1 - distances), np.float32)
 
 
 @cache
