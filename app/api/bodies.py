@@ -148,7 +148,10 @@ async def _read_body(
     except BaseException:
         await file.close()
         raise
-    return FormData([("audio", file)] if file.size else [])
+    if not file.size:
+        await file.close()
+        raise AppError(Problem.EMPTY_AUDIO, f"The request has no body. {HOW_TO_SEND}")
+    return FormData([("audio", file)])
 
 
 async def _read_multipart(
@@ -176,7 +179,8 @@ def _require_files(model: type[AudioForm], count: int) -> None:
         raise AppError(Problem.INVALID_REQUEST, f"audio: no file was sent. {HOW_TO_SEND}")
     if not model.min_files <= count <= (model.max_files or count):
         raise AppError(
-            Problem.INVALID_REQUEST, f"audio: send exactly {model.max_files}, not {count} files."
+            Problem.INVALID_REQUEST,
+            f"audio: the number of files must be {model.max_files}, not {count}.",
         )
 
 

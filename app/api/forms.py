@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated, Any, ClassVar
 
-from pydantic import BaseModel, BeforeValidator, Field
+from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
 from pydantic_core import from_json
 
 from app.audio.selection import Encoding, Selection, parse_ranges
@@ -21,6 +21,7 @@ def _parse_json(value: object) -> object:
 
 
 Collection = Annotated[str, Field(description="A search never crosses collections.")]
+PageSize = Annotated[PositiveInt | None, BeforeValidator(lambda text: text or None)]
 Metadata = Annotated[dict[str, Any], BeforeValidator(_parse_json)]
 
 

@@ -11,6 +11,7 @@ from app.storage.tables import events
 
 Action = Literal["enrolled", "changed", "deleted", "exported", "imported"]
 
+BATCH_SIZE = 5000
 _LATEST = select(func.max(events.c.revision)).where(events.c.collection == bindparam("collection"))
 
 
@@ -35,17 +36,21 @@ def latest_revision(connection: Connection, collection: str) -> int:
     return connection.scalar(_LATEST, {"collection": collection}) or 0
 
 
-def changed_since(connection: Connection, collection: str, revision: int) -> set[str]:
+def changed_since(connection: Connection, collection: str, revision: int) -> list[str]:
     query = select(events.c.speaker_id).where(
         events.c.collection == collection,
         events.c.revision > revision,
         events.c.action != "exported",
     )
-    return set(connection.scalars(query))
+    return list(connection.scalars(query.order_by(events.c.revision)))
 
 
 def trail(connection: Connection, speaker_id: str | None = None) -> Iterator[Event]:
-    query = select(events).order_by(events.c.revision)
+    """Read in batches, so that a slow consumer holds no read open, which would delay erasure."""
+    query = select(events).order_by(events.c.revision).limit(BATCH_SIZE)
     if speaker_id is not None:
         query = query.where(events.c.speaker_id == speaker_id)
-    return (Event(*row) for row in connection.execute(query))
+    revision = 0
+    while rows := connection.execute(query.where(events.c.revision > revision)).all():
+        yield from (Event(*row) for row in rows)
+        revision = rows[-1].revision

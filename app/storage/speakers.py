@@ -98,9 +98,9 @@ def roster(connection: Connection, collection: str | None = None) -> dict[str, L
 
 
 def ids_in(connection: Connection, collection: str) -> list[str]:
-    return list(
-        connection.scalars(select(speakers.c.id).where(speakers.c.collection == collection))
-    )
+    """Oldest first."""
+    query = select(speakers.c.id).where(speakers.c.collection == collection)
+    return list(connection.scalars(query.order_by(*speakers.c["created_at", "id"])))
 
 
 def ids_named(connection: Connection, collection: str, names: Iterable[str]) -> dict[str, str]:

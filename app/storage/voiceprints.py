@@ -38,7 +38,10 @@ def _fresh(fingerprint: str, *columns: Any) -> Select[*tuple[Any, ...]]:
 def members(
     connection: Connection, collection: str, fingerprint: str, ids: Collection[str]
 ) -> Iterator[Member]:
-    """Those of the speakers that the collection still has."""
+    """Those of the speakers that the collection still has, in the order given.
+
+    A matrix product rounds by the row, so a restart should fill a gallery in the same order.
+    """
     query = _fresh(
         fingerprint,
         speakers.c["id", "collection", "name"],
@@ -46,8 +49,11 @@ def members(
     )
     wanted = list(ids)
     for start in range(0, len(wanted), BATCH_SIZE):
-        batch = query.where(speakers.c.id.in_(wanted[start : start + BATCH_SIZE]))
-        for id_, home, name, unusable, narrowband, vectors in connection.execute(batch).all():
+        places = {id_: place for place, id_ in enumerate(wanted[start : start + BATCH_SIZE])}
+        rows = connection.execute(query.where(speakers.c.id.in_(places)))
+        for id_, home, name, unusable, narrowband, vectors in sorted(
+            rows, key=lambda row: places[row.id]
+        ):
             if home != collection:
                 continue
             if unusable is not None:

@@ -125,6 +125,19 @@ def test_an_outside_reader_delays_the_scrub_but_no_start(connect, tmp_path):
     assert (tmp_path / "voiceid.db-wal").stat().st_size == 0
 
 
+def test_a_half_read_audit_trail_delays_no_scrub(connect, monkeypatch):
+    monkeypatch.setattr(events, "BATCH_SIZE", 2)
+    database = connect()
+    with database.write() as connection:
+        for speaker_id in "abcde":
+            record(connection, speaker_id)
+    with database.read() as connection:
+        trail = events.trail(connection)
+        next(trail)
+        database.scrub(patience_seconds=0)
+        assert [event.speaker_id for event in trail] == list("bcde")
+
+
 def start_fault(connect, url):
     with pytest.raises(AppError) as caught:
         connect(url)

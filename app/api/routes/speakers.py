@@ -6,7 +6,7 @@ from fastapi import APIRouter, Query, Response
 
 from app.api.bodies import receive_audio, receive_json
 from app.api.context import AdminCall, Call, EnrollCall, IdentifyCall
-from app.api.forms import EnrollForm, SamplesForm, SpeakerChange
+from app.api.forms import EnrollForm, PageSize, SamplesForm, SpeakerChange
 from app.api.openapi import audio_call, plain_call
 from app.errors import Problem
 from app.services.answers import CollectionSummary, Speaker, SpeakerPage
@@ -40,12 +40,17 @@ def list_speakers(
     collection: str = DEFAULT_COLLECTION,
     name: Annotated[str | None, Query(description="Only the speaker of this name.")] = None,
     search: Annotated[str | None, Query(description="Only names that hold this text.")] = None,
-    limit: Annotated[int | None, Query(ge=1, description="The page size; 100 if empty.")] = None,
+    limit: Annotated[PageSize, Query(description="The page size; 100 if empty.")] = None,
     cursor: Annotated[str | None, Query(description="The last page's `next_cursor`.")] = None,
 ) -> SpeakerPage:
     """List a collection's speakers, oldest first."""
     return call.services.speakers.page(
-        call.caller, collection, name=name, search=search, limit=limit, cursor=cursor
+        call.caller,
+        collection or DEFAULT_COLLECTION,
+        name=name,
+        search=search,
+        limit=limit,
+        cursor=cursor,
     )
 
 

@@ -42,7 +42,9 @@ class NeuralEngine:
         return self.embed(self._spoken_frames(recording))
 
     def score(self, query: Floats, voiceprints: Floats) -> Floats:
-        return voiceprints @ query
+        # Unlike a matrix product's, these sums do not depend on the order of the rows.
+        scores: Floats = np.vecdot(voiceprints, query)
+        return scores
 
     def frames(self, recording: Recording) -> Floats:
         """The filter banks that `embed` takes: `recording.filterbank` for the built-in engines."""
