@@ -109,7 +109,7 @@ def _print_results(report: "Report") -> None:
                 Text.assemble(metric.value(engine), (f"\n{metric.interval(engine)}", "dim"))
                 for metric in metrics
             )
-            table.add_row(Text(engine.name, "bold"), *cells)
+            table.add_row(Text(engine.name.replace(",", ",\n"), "bold"), *cells)
         console.print(table)
     say("Under each figure is its 95% confidence interval over speakers.")
     breakers = [engine.name for engine in report.engines if engine.breaks(promise)]

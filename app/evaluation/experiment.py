@@ -8,6 +8,7 @@ from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
@@ -93,7 +94,8 @@ class Experiment:
         files = list(speakers.values())
         total, done = sum(map(len, files)), 0
         on_progress(done, total)
-        for speaker, enrollment in enumerate(_in_order(self._enroll, files, threads)):
+        enroll = partial(self._enroll, wanted=_contested(map(self.protocol.divide, files)))
+        for speaker, enrollment in enumerate(_in_order(enroll, files, threads)):
             self._admit(speaker, enrollment)
             done += len({path for one in enrollment.rounds.values() for path in one.enroll})
             on_progress(done, total)
@@ -106,11 +108,13 @@ class Experiment:
                 self._note(test, result[1], most_claims, int(rng.integers(2**32)))
             on_progress(done + count, done + len(tests))
 
-    def _enroll(self, files: Sequence[Path]) -> Enrollment:
+    def _enroll(self, files: Sequence[Path], wanted: set[str]) -> Enrollment:
         """If none of the chosen files can be used, the protocol chooses again without them."""
         enrollment = Enrollment()
         while files and not enrollment.rounds:
-            rounds = self.protocol.divide(files)
+            rounds = {n: one for n, one in self.protocol.divide(files).items() if n in wanted}
+            if not rounds:
+                break
             tested = {path for division in rounds.values() for path in division.test}
             for name, division in rounds.items():
                 if samples := self._samples(division.enroll, tested, enrollment.digests):
@@ -154,7 +158,7 @@ class Experiment:
         """A copy would count twice, or be tested against itself."""
         original = originals.setdefault(digest, path)
         if original != path:
-            shown = Path(*original.parts[-2:])
+            shown = Path(*original.parts[-3:])
             self.library.faults[path] = f"It holds the same audio as {shown}."
         return original == path
 
@@ -173,12 +177,11 @@ class Experiment:
                     record.refusals[speaker] = profile.reason
 
     def _tests(self) -> list[Test]:
-        """Of the rounds that have someone to be confused with."""
-        sizes = Counter(name for rounds in self.rounds for name in rounds)
+        contested = _contested(self.rounds)
         tests: dict[Path, Test] = {}
         for speaker, rounds in enumerate(self.rounds):
             for name, division in rounds.items():
-                for path in division.test if sizes[name] > 1 else ():
+                for path in division.test if name in contested else ():
                     tests.setdefault(path, Test(speaker, path, [])).rounds.append(name)
         return list(tests.values())
 
@@ -202,6 +205,12 @@ class Experiment:
             for trial, claims in attempt.outcomes:
                 record.genuine.append(trial)
                 record.impostors.append(claims[rng.permutation(len(claims))[:most_claims]])
+
+
+def _contested(rounds_by_speaker: Iterable[Rounds]) -> set[str]:
+    """The rounds in which a speaker has someone to be confused with."""
+    sizes = Counter(name for rounds in rounds_by_speaker for name in rounds)
+    return {name for name, size in sizes.items() if size > 1}
 
 
 def _attempt(record: Record, test: Test, decoded: Decoded, seconds: float) -> Attempt:

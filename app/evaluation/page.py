@@ -22,7 +22,10 @@ CAPTIONS = {
         "Generalized gamma against Gaussian",
         "Both mixtures on each feature set, with 95% confidence intervals.",
     ),
-    "confusion": ("Confusion matrix", "Who was taken for whom. Mistakes lie off the diagonal."),
+    "confusion": (
+        "Confusion matrix",
+        "Mistakes lie off the diagonal. “(other)” is a refusal, or a speaker who is not shown.",
+    ),
 }
 
 

@@ -1,6 +1,7 @@
 """The plots of a report, as SVG."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from functools import partial
 from math import ceil
 
 import numpy as np
@@ -11,7 +12,7 @@ from scipy.special import ndtri
 
 from app.evaluation.metrics import Estimate
 from app.evaluation.report import EngineReport, Report
-from app.evaluation.style import INK, MUTED, WIDTH_INCHES, as_svg, colour, plot_style
+from app.evaluation.style import COLOURS, INK, MUTED, WIDTH_INCHES, as_svg, colour, plot_style
 
 DET_TICKS = (0.1, 0.5, 2, 5, 10, 20, 40, 60, 80)
 DET_RANGE = (0.0005, 0.9)
@@ -24,21 +25,22 @@ MAX_LABEL = 22
 MAX_NUMBERED_ROWS = 16
 
 
-def draw(report: Report) -> dict[str, str]:
+def draw(report: Report, only: Collection[str] | None = None) -> dict[str, str]:
     """The plots that this report has data for, by name."""
     with plot_style():
-        return {name: as_svg(figure) for name, figure in _figures(report.engines)}
+        plots = _plots(report.engines)
+        return {name: as_svg(plot()) for name, plot in plots if only is None or name in only}
 
 
-def _figures(engines: Sequence[EngineReport]) -> Iterator[tuple[str, Figure]]:
-    yield "det", _det(engines)
-    yield "scores", _distributions(engines)
-    yield "speakers", _rates({e.name: e.rate_by_speaker for e in engines}, "Speaker")
+def _plots(engines: Sequence[EngineReport]) -> Iterator[tuple[str, Callable[[], Figure]]]:
+    yield "det", partial(_det, engines)
+    yield "scores", partial(_distributions, engines)
+    yield "speakers", partial(_rates, {e.name: e.rate_by_speaker for e in engines}, "Speaker")
     if engines[0].rate_by_word:
-        yield "words", _rates({e.name: e.rate_by_word for e in engines}, "Training word")
+        yield "words", partial(_rates, {e.name: e.rate_by_word for e in engines}, "Training word")
     if pairs := _mixture_pairs(engines):
-        yield "mixtures", _mixtures(pairs)
-    yield "confusion", _confusions(engines)
+        yield "mixtures", partial(_mixtures, pairs)
+    yield "confusion", partial(_confusions, engines)
 
 
 def _det(engines: Sequence[EngineReport]) -> Figure:
@@ -55,7 +57,7 @@ def _det(engines: Sequence[EngineReport]) -> Figure:
             axes.plot(
                 deviate(engine.det.far),
                 deviate(engine.det.mdr),
-                LINE_STYLES[index // 8 % len(LINE_STYLES)],
+                LINE_STYLES[index // len(COLOURS) % len(LINE_STYLES)],
                 color=colour(index),
                 drawstyle="steps-pre",
                 clip_on=False,
@@ -90,13 +92,14 @@ def _distributions(engines: Sequence[EngineReport]) -> Figure:
 def _rates(rates: Mapping[str, Mapping[str, float]], title: str) -> Figure:
     """Identification rates by engine and then by group."""
     groups, title = _hardest(list(rates.values()), title)
-    figure = Figure((WIDTH_INCHES, 3.8 + 0.2 * (len(rates) // 4)))
+    label_inches = 0.07 * max(len(_short(group)) for group in groups)
+    figure = Figure((WIDTH_INCHES, 3.5 + label_inches + 0.2 * (len(rates) // 4)))
     axes = figure.subplots()
     width = 0.8 / len(rates)
     for index, (engine, by_group) in enumerate(rates.items()):
         places = np.arange(len(groups)) - 0.4 + (index + 0.5) * width
         heights = [by_group[group] for group in groups]
-        if len(groups) * len(rates) <= MAX_BARS and len(rates) <= 8:
+        if len(groups) * len(rates) <= MAX_BARS and len(rates) <= len(COLOURS):
             axes.bar(places, heights, width, color=colour(index), label=engine)
         else:
             marker = MARKERS[index % len(MARKERS)]
@@ -146,7 +149,8 @@ def _mixtures(pairs: Mapping[str, list[EngineReport]]) -> Figure:
 def _confusions(engines: Sequence[EngineReport]) -> Figure:
     names, title = _hardest([engine.rate_by_speaker for engine in engines], "True speaker")
     numbered = len(names) <= MAX_NUMBERED_ROWS
-    figure, panels = _grid(len(engines), columns=2, height=4.4 if numbered else 5.2)
+    columns, height = (2, 4.4) if numbered else (1, 3 + len(names) / 8)
+    figure, panels = _grid(len(engines), columns=columns, height=height)
     rows = {name: row for row, name in enumerate(names)}
     for axes, engine in zip(panels, engines, strict=True):
         counts = np.zeros((len(names), len(names) + 1), int)
@@ -154,16 +158,16 @@ def _confusions(engines: Sequence[EngineReport]) -> Figure:
             if cell.speaker in rows:
                 counts[rows[cell.speaker], rows.get(cell.first or "", -1)] += cell.count
         shares = counts / counts.sum(axis=1, keepdims=True)
-        columns = [*names, "(other)"] if counts[:, -1].any() else names
+        firsts = [*names, "(other)"] if counts[:, -1].any() else names
         # The root makes a rare mistake visible.
-        shades = np.sqrt(shares[:, : len(columns)])
+        shades = np.sqrt(shares[:, : len(firsts)])
         axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, interpolation="none")
         for row, column in np.argwhere(counts) if numbered else ():
             ink = "white" if shares[row, column] > 0.35 else INK
             axes.text(column, row, counts[row, column], ha="center", va="center", c=ink, size=8)
-        _label_columns(axes, columns, room=40)
+        _label_columns(axes, firsts, room=40)
         axes.set_yticks(range(len(names)), [_short(name) for name in names])
-        axes.tick_params(length=0, labelsize=9 if numbered else 5.5)
+        axes.tick_params(length=0, labelsize=9 if numbered else 8)
         axes.set(title=engine.name, xlabel="Ranked first", ylabel=title)
         axes.spines[:].set_visible(False)
     return figure
@@ -189,12 +193,11 @@ def _grid(count: int, *, columns: int, height: float) -> tuple[Figure, list[Axes
 def _label_columns(axes: Axes, labels: Sequence[str], *, room: int) -> None:
     """Slanted or upright where they would need more than `room` characters side by side."""
     shown = [_short(label) for label in labels]
-    if len(shown) * (max(map(len, shown)) + 1) <= room:
-        axes.set_xticks(range(len(shown)), shown)
-    elif len(shown) <= MAX_NUMBERED_ROWS + 1:
-        axes.set_xticks(range(len(shown)), shown, rotation=35, ha="right", rotation_mode="anchor")
-    else:
-        axes.set_xticks(range(len(shown)), shown, rotation=90)
+    axes.set_xticks(range(len(shown)), shown)
+    if len(shown) * (max(map(len, shown)) + 1) > room:
+        angle, edge = (35, "top") if len(shown) <= MAX_NUMBERED_ROWS + 1 else (90, "center")
+        for label in axes.get_xticklabels():
+            label.set(rotation=angle, rotation_mode="anchor", ha="right", va=edge)
 
 
 def _short(label: str) -> str:

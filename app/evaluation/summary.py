@@ -74,7 +74,7 @@ def _warnings(experiment: Experiment, names: Sequence[str], counts: Counts) -> I
             "session in its own subfolder and use the `sessions` protocol."
         )
     if absent := [name for name in names if not rounds[name]]:
-        yield f"Left out, for want of a usable recording: {_listed(absent)}."
+        yield f"Left out, with nothing usable to enroll: {_listed(absent)}."
     if untested := [name for name in names if rounds[name] and name not in tested]:
         yield f"Enrolled, but with no other recording to be tested on: {_listed(untested)}."
     if len(tested) < FEW_SPEAKERS:

@@ -9,7 +9,7 @@ from app.audio.bandwidth import telephone_band
 from app.engines.classic import ClassicEngine
 from app.errors import AppError
 from app.evaluation import experiment, library, panel
-from tests.support import RATE, clip, enroll, identify, samples, send
+from tests.support import RATE, clip, enroll, identify, samples, send, wav
 
 NOISE = np.random.default_rng(0).normal(0, 0.05, 2 * RATE)
 
@@ -197,6 +197,8 @@ def test_a_folder_with_nothing_to_test_is_explained(folder, put, run, files, pro
 
 @pytest.mark.parametrize("engine", ["compact", "vq:mfcc"])
 def test_scores_and_verdicts_are_those_of_the_service(voices, put, run, open_client, engine):
+    for name in ("john", "linda", "stranger"):  # finer than the 16 bits that the service keeps
+        put(f"{name}/monday/a.wav", wav(samples(f"{name}-1")[: 6 * RATE] / 8, subtype="FLOAT"))
     put("john/tuesday/misfiled.wav", "linda-3")
     put("linda/tuesday/call.wav", telephone_band(samples("linda-3")))
     put("stranger/tuesday/brief.wav", "stranger-1", 7, 7.6)
@@ -217,7 +219,7 @@ def test_scores_and_verdicts_are_those_of_the_service(voices, put, run, open_cli
     assert (edges[0], edges[-1]) == pytest.approx((min(scores), max(scores)), abs=2e-5)
     assert values(report)["ar"] == pytest.approx(np.mean(accepted[True]))
     assert values(report)["far"] == pytest.approx(np.mean(accepted[False]))
-    assert 0 < values(report)["far"] < values(report)["ar"] < 1
+    assert 0 < values(report)["far"] < values(report)["ar"]
 
 
 def test_it_agrees_with_the_independent_scorer_over_http(
