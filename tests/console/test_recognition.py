@@ -93,11 +93,12 @@ def test_timeline_plays_turns_and_enrolls_an_unknown_voice(server, visit, enroll
     expect(page.locator(".lane strong")).to_have_text(["Linda", "unknown-1", MARKUP])
     expect(lane(page, "unknown-1")).to_contain_text(re.compile(r"1\d\ss"))  # of talk time
 
-    lane(page, "Linda").get_by_role("button", name="Play").last.click()
     audio = page.locator("audio")
-    expect(audio).to_have_js_property("paused", False)
-    expect(audio).to_have_js_property("paused", True)
-    assert audio.evaluate("audio => audio.currentTime") == pytest.approx(4.5, abs=3)
+    audio.evaluate("a => { a.onpause = () => { a.dataset.stoppedAt = a.currentTime; }; }")
+    lane(page, MARKUP).get_by_role("button", name="Play").first.click()
+    assert audio.evaluate("a => a.currentTime") > 17
+    lane(page, "Linda").get_by_role("button", name="Play").last.click()
+    expect(audio).to_have_attribute("data-stopped-at", re.compile(r"^[3-9]\b"))
 
     press(page, "Enroll unknown-1")
     page.get_by_role("dialog").get_by_label("Name").fill("Cori")

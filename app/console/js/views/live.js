@@ -57,7 +57,7 @@ export function liveView(session) {
     h(
       "div.columns",
       h("section.card.stack", deck.element, history.element),
-      h("section.card.wide.aside", outcome.element),
+      h("section.card.wide", outcome.element),
     ),
   ];
 }
