@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 
 from app.audio.recording import Recording
-from app.engines.calibration import Scale
 from app.engines.neural.engine import NeuralEngine
 from app.engines.registry import Recognizer, Registry
+from app.engines.scale import Scale
 from app.engines.voiceprints import Band
 from app.features.frames import Floats
 
@@ -31,11 +31,14 @@ class Likeness:
         return self.network.embed(self.network.frames(recording))
 
     def between(self, these: Floats, those: Floats, seconds: float, band: Band) -> Floats:
-        """Compare embeddings, or sums of them, in deviations of strangers' scores above their mean.
+        """Compare embeddings, or sums of them: 0 is a typical stranger, and 1 is identical.
 
+        Deviations would not do: one network has room for six above strangers, another for three.
         Shapes: (n, size), (m, size) -> (n, m). A single vector has no axis in the result.
         """
-        return self.scale.standardize(unit(these) @ unit(those).T, seconds, band)
+        identical = self.scale.standardize(np.ones(1, np.float32), seconds, band).item()
+        deviations = self.scale.standardize(unit(these) @ unit(those).T, seconds, band)
+        return deviations / np.float32(identical)
 
 
 def unit(vectors: Floats) -> Floats:

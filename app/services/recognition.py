@@ -92,6 +92,15 @@ class RecognitionService:
             [*map(Skipped.model_validate, found.omissions), *absent],
         )
 
+    def search_part(self, scope: Scope, speech: Recording, top_k: int) -> Verdict:
+        """Search for one voice of a longer recording, which a mere grunt must not fail."""
+        try:
+            return self.search(scope, Query(scope.recognizer.engine, speech), top_k)
+        except AppError as error:
+            if error.problem is not Problem.TOO_LITTLE_SPEECH:
+                raise
+            return Verdict(None, [], [])
+
     def identify(self, scope: Scope, upload: Upload, top_k: int) -> Identification:
         engine = scope.recognizer.engine
         recording = self.intake.hear(upload)

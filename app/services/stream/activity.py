@@ -23,6 +23,11 @@ class Tick:
     def stop(self) -> int:
         return self.start + len(self.speech)
 
+    @property
+    def spoken(self) -> int:
+        """The number of frames that hold speech."""
+        return int(np.count_nonzero(self.speech))
+
 
 class Activity:
     """Ticks lie on a fixed grid and see a fixed context, however the audio was cut."""

@@ -1,11 +1,9 @@
 """The latest speech of one voice."""
 
 from collections import deque
-
-import numpy as np
+from collections.abc import Iterable
 
 from app.audio.recording import Recording
-from app.features.frames import FRAMES_PER_SECOND
 from app.services.stream.activity import Tick
 
 MAX_TICKS = 40
@@ -14,29 +12,22 @@ MAX_TICKS = 40
 class Speech:
     """Ticks that hold speech. The pauses between them are left out."""
 
-    def __init__(self) -> None:
-        self._ticks: deque[Tick] = deque(maxlen=MAX_TICKS)
-        self.seconds = 0.0  # all that was ever added
+    def __init__(self, ticks: Iterable[Tick] = ()) -> None:
+        self._ticks = deque(ticks, MAX_TICKS)
+        self.frames = sum(tick.spoken for tick in self._ticks)  # also those since forgotten
 
     def add(self, tick: Tick) -> None:
         self._ticks.append(tick)
-        self.seconds += _seconds(tick)
+        self.frames += tick.spoken
 
-    def latest(self, seconds: float) -> "Speech":
+    def latest(self, frames: int) -> "Speech":
         """The fewest ticks that hold this much speech."""
-        count, total = 0, 0.0
+        kept: list[Tick] = []
         for tick in reversed(self._ticks):
-            if total >= seconds - 1e-6:
-                break
-            count, total = count + 1, total + _seconds(tick)
-        part = Speech()
-        for tick in list(self._ticks)[len(self._ticks) - count :]:
-            part.add(tick)
-        return part
+            if frames > 0:
+                kept.append(tick)
+                frames -= tick.spoken
+        return Speech(reversed(kept))
 
     def recording(self) -> Recording:
         return Recording.joined([(tick.samples, tick.speech) for tick in self._ticks])
-
-
-def _seconds(tick: Tick) -> float:
-    return int(np.count_nonzero(tick.speech)) / FRAMES_PER_SECOND

@@ -11,17 +11,18 @@ from app.features.frames import Floats
 from app.services.likeness import Likeness
 
 MAX_VOICES = 32
-WINDOW_SECONDS = 1.5
-STEP_SECONDS = 0.5
+WINDOW_FRAMES = 150
+STEP_FRAMES = 50
 OVERLAPPING_WINDOWS = 2
-# In the units of `Likeness`.
-CHANGE_BELOW = 1.2
-RETURN_ABOVE = 1.2
+# The better a voice is known, the more its own windows resemble it. In the units of `Likeness`.
+HEARD_WINDOWS = (1, 4, 10)
+SAME_VOICE = (0.05, 0.14, 0.2)
 
 
 @dataclass(eq=False)
 class Voice:
     sound: Floats  # the sum of its windows' embeddings
+    windows: int = 1
     looks: int = 0
 
 
@@ -40,18 +41,24 @@ class Voices:
             return False
         band = Band.NARROW if window.narrowband else Band.WIDE
         sounds = np.stack([voice.sound for voice in self._known])
-        alike = self._likeness.between(sounds, embedding, window.speech_seconds, band)
-        if alike[-1] >= CHANGE_BELOW:
-            # Windows that overlap the next one would make any newcomer sound familiar.
-            self._unsettled.append(embedding)
-            if len(self._unsettled) > OVERLAPPING_WINDOWS:
-                self._known[-1].sound += self._unsettled.popleft()
+        needed = np.interp([voice.windows for voice in self._known], HEARD_WINDOWS, SAME_VOICE)
+        margins = self._likeness.between(sounds, embedding, window.speech_seconds, band) - needed
+        if margins[-1] >= 0:
+            self._add(embedding)
             return False
-        self._unsettled.clear()
-        voice = Voice(embedding)
-        if alike[:-1].max(initial=-np.inf) >= RETURN_ABOVE:
-            voice = self._known[int(alike.argmax())]
-            self._known.remove(voice)
-        self._known[-1].looks, self.looks = self.looks, voice.looks
-        self._known.append(voice)
+        self._switch(self._known[int(margins.argmax())] if margins.max() >= 0 else Voice(embedding))
         return True
+
+    def _add(self, embedding: Floats) -> None:
+        """Windows wait until none overlaps them, or any newcomer would sound familiar."""
+        self._unsettled.append(embedding)
+        if len(self._unsettled) > OVERLAPPING_WINDOWS:
+            self._known[-1].sound += self._unsettled.popleft()
+            self._known[-1].windows += 1
+
+    def _switch(self, voice: Voice) -> None:
+        self._unsettled.clear()
+        self._known[-1].looks, self.looks = self.looks, voice.looks
+        if voice in self._known:
+            self._known.remove(voice)
+        self._known.append(voice)

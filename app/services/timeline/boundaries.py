@@ -13,9 +13,9 @@ from app.services.timeline.steps import Steps, progress
 from app.services.timeline.tape import Tape
 
 REACH_FRAMES = 50
-NUM_PROBES = 6
-PROBE_FRAMES = 70
-PAUSE_BONUS = 3.0
+NUM_PROBES = 5
+PROBE_FRAMES = 60
+PAUSE_BONUS = 1.0  # in the same units as a frame of evidence
 CHANGES_A_STEP = 4
 
 

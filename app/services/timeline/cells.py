@@ -50,11 +50,15 @@ class Cells:
         return sums, np.bincount(labels, seconds).astype(np.float32)
 
 
-def listen(tapes: Sequence[Tape], speech: Mask, likeness: Likeness) -> Steps[Cells]:
+def listen(
+    tapes: Sequence[Tape], speech: Mask, joins: Sequence[int], likeness: Likeness
+) -> Steps[Cells]:
+    """A phrase also ends at each of `joins`, where the audio was cut."""
+    unbroken = ~np.isin(np.arange(speech.shape[1]), joins)
     plan = [
         (channel, *cell, *window)
         for channel, mask in enumerate(speech)
-        for phrase in runs(near(mask, MARGIN_FRAMES))
+        for phrase in runs(near(mask, MARGIN_FRAMES) & unbroken)
         for cell, window in _cells_of(*phrase)
     ]
     embeddings, frames = [], []

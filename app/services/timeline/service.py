@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from app.audio.detector import Mask
 from app.audio.recording import Recording
 from app.audio.selection import AudioLimits
-from app.engines.voiceprints import Query
-from app.errors import AppError, Problem
 from app.features.frames import FRAMES_PER_SECOND
 from app.services.answers import Candidate, Heard, Skipped
 from app.services.intake import Upload
 from app.services.likeness import Likeness
-from app.services.recognition import RecognitionService, Scope, Verdict
+from app.services.recognition import RecognitionService, Scope
 from app.services.timeline.answers import Timeline
 from app.services.timeline.boundaries import Stretch, stretches
 from app.services.timeline.cells import listen
+from app.services.timeline.clock import Clock
 from app.services.timeline.clustering import Clusterer
 from app.services.timeline.steps import Steps, progress
 from app.services.timeline.survey import survey
@@ -38,14 +37,15 @@ class TimelineService:
         """Close the generator if it is not run to its end."""
         self.recognition.prepare(scope)
         likeness = Likeness.beside(scope.recognizer, self.recognition.registry)
+        clock = Clock(upload.selection.ranges)
         with ExitStack() as files:
             tapes = yield from record(upload, self.limits, files, each_channel=each_channel)
             heard = yield from survey(tapes)
-            cells = yield from listen(tapes, heard.speech, likeness)
+            cells = yield from listen(tapes, heard.speech, clock.joins, likeness)
             labels = yield from Clusterer(cells, likeness, heard.band).voices(voices)
             found = yield from stretches(cells, labels, tapes, heard.speech, likeness)
             speakers, skipped = yield from self._name(scope, found, tapes, heard.speech)
-        turns = turns_of(found, speakers, upload.selection.ranges, each_channel=each_channel)
+        turns = turns_of(found, speakers, clock, each_channel=each_channel)
         return Timeline(
             turns=turns,
             voices=voices_of(turns),
@@ -69,20 +69,12 @@ class TimelineService:
         voice_of: dict[str, int] = {}
         for rank, voice in enumerate(longest_first):
             yield progress("naming", rank / len(own))
-            verdict = self._verdict(scope, _gathered(own[voice], tapes, speech))
+            verdict = self.recognition.search_part(scope, _gathered(own[voice], tapes, speech), 1)
             speakers[voice], skipped = verdict.speaker, verdict.skipped or skipped
             if verdict.speaker:
                 for stretch in own[voice]:
                     stretch.voice = voice_of.setdefault(verdict.speaker.id, voice)
         return speakers, skipped
-
-    def _verdict(self, scope: Scope, recording: Recording) -> Verdict:
-        try:
-            return self.recognition.search(scope, Query(scope.recognizer.engine, recording), 1)
-        except AppError as error:
-            if error.problem is not Problem.TOO_LITTLE_SPEECH:
-                raise
-            return Verdict(None, [], [])  # one grunt must not fail a whole meeting
 
 
 def _gathered(own: Sequence[Stretch], tapes: Sequence[Tape], speech: Mask) -> Recording:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.audio.detector import CONTEXT_FRAMES, Mask
+from app.audio.detector import CONTEXT_FRAMES, Mask, near
 from app.audio.quality import Quality
 from app.audio.recording import MIN_SPEECH_SECONDS, Recording
 from app.engines.voiceprints import Band
@@ -17,6 +17,7 @@ from app.services.timeline.tape import Tape
 PIECE_FRAMES = 60 * FRAMES_PER_SECOND
 CROSSTALK_RATIO = 100  # 20 dB
 LEVEL_FRAMES = 31
+ECHO_FRAMES = 100
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,7 @@ def _own_speech(channels: Sequence[Recording]) -> Mask:
     speech = np.stack([channel.speech for channel in channels])
     if len(channels) == 1:
         return speech
-    levels = np.stack([_level(channel) for channel in channels]) * speech
+    levels = np.stack([_level(channel) * near(channel.speech, ECHO_FRAMES) for channel in channels])
     own: Mask = speech & (levels * CROSSTALK_RATIO >= levels.max(axis=0))
     return own
 

@@ -1,15 +1,14 @@
 """From stretches of voices to labelled turns, on the clock of the caller's file."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
-from app.audio.selection import Ranges
-from app.features.frames import FRAMES_PER_SECOND
 from app.services.answers import Candidate
 from app.services.timeline.answers import Turn, Voice
 from app.services.timeline.boundaries import Stretch
+from app.services.timeline.clock import Clock
 
 MAX_PAUSE_FRAMES = 120
 
@@ -17,7 +16,7 @@ MAX_PAUSE_FRAMES = 120
 def turns_of(
     stretches: Sequence[Stretch],
     speakers: Mapping[int, Candidate | None],
-    ranges: Ranges,
+    clock: Clock,
     *,
     each_channel: bool,
 ) -> list[Turn]:
@@ -37,7 +36,7 @@ def turns_of(
             channel=stretch.channel if each_channel else None,
         )
         for stretch in joined
-        for start, end in _in_file(stretch, ranges)
+        for start, end in clock.in_file(stretch.start, stretch.stop)
     ]
     return sorted(turns, key=lambda turn: turn.start)
 
@@ -63,25 +62,3 @@ def _joined(stretches: Sequence[Stretch]) -> list[Stretch]:
         else:
             joined.append(replace(stretch))
     return joined
-
-
-def _in_file(stretch: Stretch, ranges: Ranges) -> Iterator[tuple[float, float]]:
-    """The ranges were decoded end to end, so a stretch may lie in several."""
-    start, stop = stretch.start / FRAMES_PER_SECOND, stretch.stop / FRAMES_PER_SECOND
-    left_out = reached = 0.0
-    for first, last in _disjoint(ranges) or [(0, stop)]:
-        left_out += first - reached
-        reached = last
-        part = round(max(start + left_out, first), 2), round(min(stop + left_out, last), 2)
-        if part[0] < part[1]:
-            yield part
-
-
-def _disjoint(ranges: Ranges) -> list[tuple[float, float]]:
-    merged: list[tuple[float, float]] = []
-    for start, end in sorted(ranges):
-        if merged and start <= merged[-1][1]:
-            merged[-1] = merged[-1][0], max(merged[-1][1], end)
-        else:
-            merged.append((start, end))
-    return merged
