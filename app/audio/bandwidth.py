@@ -18,7 +18,8 @@ THIN_BASS_DB = 18
 STEADY_DB = 3
 NARROW_DROPS_DB = (52, 30, 20)  # given none, one or both of the other signs of a telephone
 
-LINE_CUTOFF_HZ = 3_950
+LINE_HZ = (200, 3_950)
+LINE_HISS_DB = -38
 LINE_TAPS = 193
 LINE_BLOCK = 2_048
 LINE_BLOCKS_AT_ONCE = 64
@@ -51,9 +52,10 @@ def highest_frequency_hz(powers: Floats) -> int:
 
 
 def telephone_band(samples: Floats) -> Floats:
-    """Keep what 8 kHz sampling keeps, without delay. Filters by overlap and save.
+    """Keep what most lines keep, without delay, and add faint hiss. Filters by overlap and save.
 
-    Cutting to 300-3400 Hz as well makes different voices score more alike, even by telephone.
+    The hiss covers what is left outside the band, which tells of the line and not of the voice.
+    Cutting to 300-3400 Hz makes different voices score more alike, even by telephone.
     """
     step = LINE_BLOCK - LINE_TAPS + 1
     passed = np.empty_like(samples)
@@ -66,6 +68,8 @@ def telephone_band(samples: Floats) -> Floats:
         piece = np.fft.irfft(spectra * _line_response(), norm="ortho")[:, -step:].ravel()
         start = first * step
         passed[start : start + len(piece)] = piece[: len(samples) - start]
+    level = float(passed.std()) * 10 ** (LINE_HISS_DB / 20)
+    passed += np.resize(level * _hiss(), len(passed))
     return passed
 
 
@@ -86,5 +90,14 @@ def _zone_weights() -> Floats:
 @cache
 def _line_response() -> NDArray[np.complex64]:
     offsets = np.arange(LINE_TAPS) - LINE_TAPS // 2
-    taps = np.sinc(2 * LINE_CUTOFF_HZ / SAMPLE_RATE * offsets) * np.kaiser(LINE_TAPS, 9)
-    return np.fft.rfft(taps / taps.sum(), LINE_BLOCK).astype(np.complex64)
+    below, within = (
+        np.sinc(2 * hertz / SAMPLE_RATE * offsets) * np.kaiser(LINE_TAPS, 9) for hertz in LINE_HZ
+    )
+    taps = within / within.sum() - below / below.sum()
+    return np.fft.rfft(taps, LINE_BLOCK).astype(np.complex64)
+
+
+@cache
+def _hiss() -> Floats:
+    """A second of it, from the generator whose output numpy promises never to change."""
+    return np.random.RandomState(0).standard_normal(SAMPLE_RATE).astype(np.float32)

@@ -45,6 +45,7 @@ def gather_evidence(cohort: Cohort, scores: Floats, seconds: Doubles, band: Band
         1 - for_deviations,
         for_deviations * np.log(cohort.upper_deviation + MIN_DEVIATION),
         for_deviations * np.log(deviation + MIN_DEVIATION),
+        for_means * np.clip(mean, -3, 3),  # scores that are high already have less room to spread
         band is Band.NARROW,
         np.log(seconds.clip(SECONDS[0], SECONDS[-1]) / SECONDS[2]),
     )

@@ -71,12 +71,13 @@ def test_bandwidth_is_measured_between_the_two():
     assert 5_000 < Recording(samples).quality.bandwidth_hz < 6_200
 
 
-@pytest.mark.parametrize(("hz", "gain"), [(200, 1), (3_600, 1), (4_300, 0), (7_000, 0)])
+@pytest.mark.parametrize(("hz", "gain"), [(200, 0.5), (500, 1), (3_600, 1), (4_300, 0), (7_000, 0)])
 def test_band_limiting_passes_the_telephone_band_without_delay(hz, gain):
     samples = tone(hz, 9)
     passed = Recording(samples).band_limited().samples
     assert passed.dtype == np.float32
-    np.testing.assert_allclose(passed[500:-500], gain * samples[500:-500], atol=2e-3)
+    hiss = (passed - gain * samples)[500:-500]
+    assert hiss.std() == pytest.approx(gain * samples.std() * 10 ** (-38 / 20), abs=2e-4)
 
 
 def test_band_limiting_makes_wide_and_narrow_copies_alike():

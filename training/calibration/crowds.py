@@ -43,16 +43,12 @@ def _in_the_same_room(voice: Floats) -> Floats:
 
 
 def _speakers(voices: list[Floats], noises: list[Floats], rng: Generator) -> list[Speaker]:
-    speakers = [
-        Speaker(Recording(voice[: ENROLLED_SECONDS * SAMPLE_RATE]), _queries(voice, noises, rng))
-        for voice in voices
-    ]
+    parts = [np.split(v, [min(ENROLLED_SECONDS * SAMPLE_RATE, len(v) * 2 // 3)]) for v in voices]
+    speakers = [Speaker(Recording(first), _queries(rest, noises, rng)) for first, rest in parts]
     return [speaker for speaker in speakers if speaker.enrolled.speech_seconds >= 1]
 
 
 def _queries(voice: Floats, noises: list[Floats], rng: Generator) -> list[tuple[str, Recording]]:
-    """A speaker only ever plays the stranger, so queries may overlap their own enrollment."""
-
     def say(seconds: float) -> Floats:
         return augment.excerpt(voice, min(int(seconds * SAMPLE_RATE), len(voice)), rng)
 

@@ -18,8 +18,6 @@ DRAWS_A_SIZE = 20
 QUERIES_A_DRAW = 50
 MIN_STRANGERS = 3
 RATES = np.array([0.001, 0.003, 0.01, 0.03, 0.1])
-# Users' speakers will be unlike these, so the fit aims below the rate that it promises.
-CAUTION = 0.75
 SMOOTHING = 0.03
 
 
@@ -77,7 +75,7 @@ def _draw(
 def fit_strangers(trials: Trials) -> StrangerModel:
     """Quantile regression: each rate's threshold should be passed by that share of strangers."""
     z = special.ndtri((1 - RATES) ** (1 / trials.sizes[:, None]))
-    aims, weights = CAUTION * RATES, 1 / np.sqrt(RATES) / len(z)
+    weights = 1 / np.sqrt(RATES) / len(z)
     cuts = np.cumsum([trials.centre_evidence.shape[1], trials.spread_evidence.shape[1]])
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
@@ -85,8 +83,8 @@ def fit_strangers(trials: Trials) -> StrangerModel:
         spreads = np.exp(trials.spread_evidence @ spread)[:, None]
         margins = spreads * (z + tail * z**2)
         excess = (trials.best - trials.centre_evidence @ centre)[:, None] - margins
-        pinball = SMOOTHING * np.logaddexp(0, excess / SMOOTHING) - aims * excess
-        slopes = (aims - special.expit(excess / SMOOTHING)) * weights
+        pinball = SMOOTHING * np.logaddexp(0, excess / SMOOTHING) - RATES * excess
+        slopes = (RATES - special.expit(excess / SMOOTHING)) * weights
         gradient = np.r_[
             slopes.sum(axis=1) @ trials.centre_evidence,
             (slopes * margins).sum(axis=1) @ trials.spread_evidence,
@@ -95,6 +93,6 @@ def fit_strangers(trials: Trials) -> StrangerModel:
         return (pinball * weights).sum(), gradient
 
     bounds = [(None, None)] * cuts[-1] + [(0, None)]  # the tail is no lighter than a Gaussian's
-    best = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-6)
+    best = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-9)
     centre, spread, (tail,) = np.split(best.x.round(4), cuts)
     return StrangerModel(centre=centre.tolist(), spread=spread.tolist(), tail=tail)
