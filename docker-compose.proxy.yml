@@ -7,7 +7,7 @@ services:
       replicas: ${VOICEID_REPLICAS:-2}
 
   proxy:
-    image: caddy:2
+    image: caddy:2.11
     environment:
       VOICEID_DOMAIN: ${VOICEID_DOMAIN:-localhost}
     ports:
