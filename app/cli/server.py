@@ -30,6 +30,7 @@ UVICORN_OPTIONS: dict[str, Any] = {
     "server_header": False,
     "lifespan": "on",
     "ws_max_size": 4 * MEGABYTE,
+    "ws_ping_timeout": None,  # a pong waits behind a fast client's audio; idle streams are closed
     "ws_per_message_deflate": False,  # audio does not deflate
     "timeout_keep_alive": 75,  # longer than a proxy's, so that the proxy is the one to close
     "timeout_graceful_shutdown": 25,
