@@ -1,6 +1,9 @@
 """Every way in which a request can fail, each with a stable code."""
 
 from enum import Enum
+from errno import EDQUOT, EFBIG, ENOSPC
+
+OUT_OF_SPACE = frozenset({ENOSPC, EDQUOT, EFBIG})
 
 
 class Problem(Enum):
@@ -16,6 +19,7 @@ class Problem(Enum):
     KEY_NOT_FOUND = 404, "There is no such key"
     METHOD_NOT_ALLOWED = 405, "The path does not take this method"
     STREAM_IDLE = 408, "The stream was idle for too long"
+    UPLOAD_STALLED = 408, "The upload stalled"
     NAME_TAKEN = 409, "The collection already has a speaker of this name"
     LAST_SAMPLE = 409, "A speaker's last sample cannot be deleted"
     UPLOAD_TOO_LARGE = 413, "The upload is too large"

@@ -1,7 +1,8 @@
 """Reads request bodies, counting their bytes as they come."""
 
+import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
 from typing import Generic, TypeVar
@@ -23,6 +24,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 HOW_TO_SEND = "Send a file in the multipart field `audio`, as in `curl -F audio=@speech.wav`."
 NOT_AUDIO = ("application/json", "text/")
+STALL_SECONDS = 60
 MAX_TEXT_FILE_BYTES = 16 * MEGABYTE  # of all the fields that come as files, but `audio`
 
 
@@ -125,10 +127,23 @@ async def receive_json(call: Call, model: type[Model]) -> Model:
 async def _counted(request: Request, limit: ByteLimit) -> AsyncGenerator[bytes, None]:
     limit.check(int(request.headers.get("content-length", 0)))
     size = 0
-    async for chunk in request.stream():
-        size += len(chunk)
-        limit.check(size)
-        yield chunk
+    async with aclosing(request.stream()) as chunks:
+        while chunk := await _next_chunk(chunks):
+            size += len(chunk)
+            limit.check(size)
+            yield chunk
+
+
+async def _next_chunk(chunks: AsyncIterator[bytes]) -> bytes:
+    """A client that vanishes without closing must not keep its files and its place for ever."""
+    try:
+        async with asyncio.timeout(STALL_SECONDS):
+            return await anext(chunks, b"")
+    except TimeoutError:
+        raise AppError(
+            Problem.UPLOAD_STALLED,
+            f"Nothing arrived for {STALL_SECONDS} s. Send the request again.",
+        ) from None
 
 
 async def _read_body(

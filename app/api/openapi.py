@@ -23,9 +23,8 @@ EVERY_CALL = (
     Problem.INTERNAL_ERROR,
     Problem.DATABASE_UNAVAILABLE,
 )
+ANY_BODY = (Problem.MALFORMED_REQUEST, Problem.UPLOAD_STALLED, Problem.UPLOAD_TOO_LARGE)
 AUDIO_CALL = (
-    Problem.MALFORMED_REQUEST,
-    Problem.UPLOAD_TOO_LARGE,
     Problem.AUDIO_TOO_LONG,
     Problem.TOO_MANY_CHANNELS,
     Problem.SAMPLE_RATE_TOO_HIGH,
@@ -77,7 +76,8 @@ def audio_call(form: type[AudioForm], *problems: Problem) -> dict[str, Any]:
 
 def _described(problems: tuple[Problem, ...], content: dict[str, Any]) -> dict[str, Any]:
     body = {"requestBody": {"required": True, "content": content}} if content else None
-    return {"responses": documented(problems + EVERY_CALL), "openapi_extra": body}
+    problems += EVERY_CALL + (ANY_BODY if body else ())
+    return {"responses": documented(problems), "openapi_extra": body}
 
 
 def _form_field(field: dict[str, Any]) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable, Mapping
-from errno import EDQUOT, EFBIG, ENOSPC
 from itertools import groupby
 from typing import Any
 
@@ -12,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse
 
-from app.errors import AppError, Problem
+from app.errors import OUT_OF_SPACE, AppError, Problem
 
 MEDIA_TYPE = "application/problem+json"
 DATABASE_FAULTS = (Problem.DATABASE_UNAVAILABLE, Problem.STORAGE_FULL)
@@ -70,7 +69,7 @@ def explain(exception: Exception) -> AppError:
             return AppError(Problem.METHOD_NOT_ALLOWED, "/docs lists the methods of this path.")
         case HTTPException() | ClientDisconnect():
             return AppError(Problem.MALFORMED_REQUEST, "The request is malformed or was cut off.")
-        case OSError() if exception.errno in {ENOSPC, EDQUOT, EFBIG}:
+        case OSError() if exception.errno in OUT_OF_SPACE:
             return AppError(Problem.STORAGE_FULL, "The disk is full. Free space and try again.")
     log.error("request failed", exc_info=exception)
     return AppError(

@@ -94,7 +94,7 @@ def write_archive(
 
 
 class ArchiveReader:
-    """Trusts nothing in the file, and holds it to the limits of an enrollment."""
+    """Trusts nothing in the file, and holds its text and audio to the service's limits."""
 
     def __init__(self, file: IO[bytes], labels: Labels, limits: AudioLimits) -> None:
         self._labels = labels
@@ -115,9 +115,10 @@ class ArchiveReader:
         """Decodes all their audio."""
         path = _speaker_path(speaker_id)
         entry = self._json(path, SpeakerEntry)
-        samples = in_order(self._sample(speaker_id, sample) for sample in entry.samples)
+        listed = {sample.id: sample for sample in entry.samples}  # no file is decoded twice
+        samples = in_order(self._sample(speaker_id, sample) for sample in listed.values())
         with _blaming(path):
-            if len({sample.digest for sample in samples}) < len(samples):
+            if len({sample.digest for sample in samples}) < len(entry.samples):
                 raise ValueError("two samples hold the same audio")
             return StoredSpeaker(
                 id=speaker_id,

@@ -12,7 +12,7 @@ from typing import IO
 from sqlalchemy import Connection, exc
 
 from app.audio.selection import AudioLimits
-from app.errors import AppError, Problem
+from app.errors import OUT_OF_SPACE, AppError, Problem
 from app.services.access import Caller
 from app.services.archive import ArchiveReader, write_archive
 from app.services.labels import Labels
@@ -39,6 +39,10 @@ class TransferService:
         self, caller: Caller, target: Path, collection: str | None, on_progress: Progress
     ) -> int:
         """Write one collection or all, and return the number of speakers."""
+        if target.resolve() == Path(self.database.engine.url.database or "").resolve():
+            raise AppError(
+                Problem.INVALID_REQUEST, f"{target} is the database. Name a new file to write."
+            )
         wanted = None if collection is None else self.labels.collection(collection)
         with self.database.read() as connection:
             roster = speakers.roster(connection, wanted)
@@ -49,11 +53,9 @@ class TransferService:
             )
         with _replacing(target) as file:
             ids = write_archive(file, self._contents(roster, on_progress))
+            collections = {id_: roster[id_].collection for id_ in ids}
             with self.database.write() as connection:
-                for speaker in map(roster.__getitem__, ids):
-                    events.record(
-                        connection, caller.actor, "exported", speaker.collection, speaker.id
-                    )
+                events.record_each(connection, caller.actor, "exported", collections)
         return len(ids)
 
     def _contents(
@@ -145,6 +147,5 @@ def _explaining(action: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise AppError(
-            Problem.INVALID_REQUEST, f"Cannot {action} {path}: {error.strerror}."
-        ) from None
+        problem = Problem.STORAGE_FULL if error.errno in OUT_OF_SPACE else Problem.INVALID_REQUEST
+        raise AppError(problem, f"Cannot {action} {path}: {error.strerror}.") from None

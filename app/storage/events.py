@@ -1,6 +1,6 @@
 """Who did what to which speaker: the audit trail, and the log that galleries catch up from."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal
@@ -28,8 +28,16 @@ class Event:
 def record(
     connection: Connection, actor: str, action: Action, collection: str, speaker_id: str
 ) -> None:
-    event = {"at": datetime.now(UTC), "actor": actor, "action": action, "collection": collection}
-    connection.execute(events.insert(), event | {"speaker_id": speaker_id})
+    record_each(connection, actor, action, {speaker_id: collection})
+
+
+def record_each(
+    connection: Connection, actor: str, action: Action, collections: Mapping[str, str]
+) -> None:
+    """`collections` holds each speaker's, by their id."""
+    event = {"at": datetime.now(UTC), "actor": actor, "action": action}
+    if rows := [event | {"speaker_id": id_, "collection": c} for id_, c in collections.items()]:
+        connection.execute(events.insert(), rows)
 
 
 def latest_revision(connection: Connection, collection: str) -> int:

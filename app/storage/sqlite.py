@@ -14,6 +14,7 @@ from app.storage.database import LOCK_TIMEOUT_SECONDS, Database
 PRAGMAS = (
     "page_size = 1024",  # the size of the spacer columns; see the first migration
     "journal_mode = WAL",
+    "journal_size_limit = 67108864",  # or the log would keep the size of the largest import
     "synchronous = FULL",
     "secure_delete = ON",
     "foreign_keys = ON",

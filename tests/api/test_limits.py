@@ -1,11 +1,14 @@
 """Each limit lets its own size through, and refuses more by its setting's name."""
 
+import asyncio
 import json
 from threading import Event
 
+import httpx
 import numpy as np
 import pytest
 
+from app.api import bodies
 from tests.support import RATE, cut, enroll, identify, refusal, samples, send, wav
 
 WORD = cut("linda-3", 0, 1)
@@ -119,6 +122,23 @@ def test_text_is_bounded_however_it_is_sent(open_client):
         assert refusal(reply) == (413, "upload_too_large")
     assert refusal(send(client, "/identify", WORD, among=["x"] * 1001))[0] == 422
     assert refusal(send(client, "/identify", WORD, among=["x"] * 3000))[0] == 400
+
+
+def test_a_stalled_upload_gives_up_its_place(open_client, monkeypatch):
+    monkeypatch.setattr(bodies, "STALL_SECONDS", 0.01)
+    client = open_client(max_timelines=1)
+
+    async def stalling():
+        yield WORD[:100]
+        await asyncio.Event().wait()
+
+    async def post():
+        async with httpx.AsyncClient(transport=httpx.ASGITransport(client.app)) as slow:
+            return await slow.post("http://127.0.0.1/timeline", content=stalling())
+
+    assert refusal(client.portal.call(post)) == (408, "upload_stalled")
+    monkeypatch.undo()
+    assert send(client, "/timeline", WORD).status_code == 200
 
 
 def test_page_size(open_client):

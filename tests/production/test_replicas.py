@@ -26,6 +26,8 @@ COUNT_BUILDS = {
 
 @pytest.fixture
 def start_together(start_server, database_url):
+    """On an empty database both must migrate, and one that did it a second time would fail."""
+
     def start(**settings):
         servers = [start_server(wait=False, database_url=database_url, **settings) for _ in "ab"]
         return [server.wait_until_up().client for server in servers]

@@ -3,6 +3,7 @@ import sqlite3
 import stat
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
+from errno import ENOSPC
 from io import BytesIO
 
 import numpy as np
@@ -126,17 +127,19 @@ def test_an_empty_database_round_trips(client, tmp_path):
     assert load(client, tmp_path / "none.zip") == Imported(added=0, present=0)
 
 
-def test_an_interrupted_export_leaves_the_old_file_and_no_other(open_client, tmp_path):
+def test_a_failed_export_leaves_the_old_file_and_no_other(open_client, tmp_path):
     client = open_client()
     load(client)
     (folder := tmp_path / "out").mkdir()
     (folder / "backup.zip").write_text("old")
 
-    def interrupt(*_):
-        raise KeyboardInterrupt
+    def run_out_of_space(*_):
+        raise OSError(ENOSPC, "No space left on device")
 
-    with pytest.raises(KeyboardInterrupt):
-        export(client, folder / "backup.zip", on_progress=interrupt)
+    with pytest.raises(AppError, match="No space left") as caught:
+        export(client, folder / "backup.zip", on_progress=run_out_of_space)
+    assert caught.value.problem is Problem.STORAGE_FULL
+    assert "exported" not in {action for _, action, _ in trail(client)}
     assert {path.name: path.read_text() for path in folder.iterdir()} == {"backup.zip": "old"}
 
 
@@ -146,6 +149,7 @@ def test_an_interrupted_export_leaves_the_old_file_and_no_other(open_client, tmp
         ("a.zip", "gusets", "has no speakers"),
         ("absent/a.zip", None, "No such file"),
         (".", None, "is not a file"),
+        ("data/voiceid.db", None, "is the database"),
     ],
 )
 def test_export_says_what_is_wrong(open_client, tmp_path, target, collection, words):

@@ -60,9 +60,7 @@ def get_speaker(call: EnrollCall, id: str) -> Speaker:
     return call.services.speakers.get(call.caller, id)
 
 
-@router.patch(
-    "/speakers/{id}", **plain_call(*NAMING, *CHANGING, Problem.UPLOAD_TOO_LARGE, body=SpeakerChange)
-)
+@router.patch("/speakers/{id}", **plain_call(*NAMING, *CHANGING, body=SpeakerChange))
 async def change_speaker(call: EnrollCall, id: str) -> Speaker:
     """Rename a speaker, or replace their metadata."""
     change = await receive_json(call, SpeakerChange)
