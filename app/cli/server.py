@@ -43,7 +43,8 @@ log = logging.getLogger(__name__)
 def run_server(settings: Settings, host: str, port: int, workers: int) -> None:
     configure_logging(settings.log_level)
     # uvicorn raises the signal again once it has shut down gracefully.
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit(0))
     if workers == 1:
         _run_alone(settings, host, port)
     else:
