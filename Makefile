@@ -6,7 +6,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
 	--constraint requirements.lock --editable
 
-.PHONY: run install test lint lock
+.PHONY: run install test soak lint lock
 
 # ARGS go to the command: make run ARGS="--port 9000", make test ARGS="-k keys"
 run: install
@@ -17,6 +17,9 @@ install: .venv/installed
 
 test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
+
+soak: .venv/installed-dev
+	$(BIN)/pytest --full tests/production tests/api/test_uploads.py $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
