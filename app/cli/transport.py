@@ -23,10 +23,14 @@ class StreamingTransport(httpx.AsyncBaseTransport):
 
         call = asyncio.create_task(httpx.ASGITransport(overheard).handle_async_request(request))
         call.add_done_callback(lambda _: messages.put_nowait(None))
-        start = await messages.get()
+        body = _Body(messages, call)
+        try:
+            start = await messages.get()
+        except asyncio.CancelledError:  # or the call would read on in files that are being closed
+            await body.aclose()
+            raise
         if start is None:
             return await call
-        body = _Body(messages, call)
         return httpx.Response(start["status"], headers=start["headers"], stream=body)
 
 
