@@ -28,6 +28,7 @@ from app.services.timeline.transcripts import read_transcript
 from app.settings import MEGABYTE
 
 PROGRESS_TYPE = "application/x-ndjson"
+TURN_SECONDS = 0.05  # or a short recording would wait in a busy queue once for every step
 MAX_TRANSCRIPT_BYTES = 15 * MEGABYTE
 
 router = APIRouter(tags=["Recognition"])
@@ -89,13 +90,15 @@ async def _job(call: IdentifyCall) -> AsyncIterator[Steps[Document]]:
                 yield steps
 
 
-@router.post(
-    "/timeline",
-    response_model=Timeline,
-    **audio_call(
-        TimelineForm, Problem.NAME_TOO_LONG, Problem.REBUILDING, Problem.INVALID_TRANSCRIPT
-    ),
-)
+def _description() -> dict[str, Any]:
+    refusals = Problem.NAME_TOO_LONG, Problem.REBUILDING, Problem.INVALID_TRANSCRIPT
+    described = audio_call(TimelineForm, *refusals)
+    texts = ("text/plain", "text/vtt", "application/x-subrip", PROGRESS_TYPE)
+    described["responses"][200] = {"content": {media_type: {} for media_type in texts}}
+    return described
+
+
+@router.post("/timeline", response_model=Timeline, **_description())
 async def timeline(
     call: IdentifyCall, steps: Annotated[Steps[Document], Depends(_job)]
 ) -> Response:
@@ -103,12 +106,13 @@ async def timeline(
 
     With `Accept: application/x-ndjson`, lines of progress come first, and then the answer.
     """
-    state = await call.queue.run(advance, steps)
     if PROGRESS_TYPE in call.request.headers.get("accept", ""):
+        state = await call.queue.run(advance, steps)
         lines = (json.dumps(event) + "\n" async for event in _events(call, steps, state))
         return StreamingResponse(lines, 200, {"X-Accel-Buffering": "no"}, PROGRESS_TYPE)
+    state = await call.queue.run(advance, steps, TURN_SECONDS)
     while isinstance(state, Progress):
-        state = await _next(call, steps)
+        state = await _next(call, steps, TURN_SECONDS)
     return Response(state.text, media_type=state.media_type)
 
 
@@ -125,9 +129,9 @@ async def _events(
         yield {"type": "result", "media_type": state.media_type, "text": state.text}
 
 
-async def _next(call: Call, steps: Steps[Document]) -> Progress | Document:
+async def _next(call: Call, steps: Steps[Document], seconds: float = 0) -> Progress | Document:
     if await call.request.is_disconnected():
         raise ClientDisconnect
     with CancelScope(shield=True):  # the files must outlast the step that reads them
-        state = await call.queue.resume(advance, steps)
+        state = await call.queue.resume(advance, steps, seconds)
     return state  # noqa: RET504

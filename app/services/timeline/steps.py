@@ -1,5 +1,6 @@
 """Long work is a generator that yields after each short step, so other requests can pass."""
 
+import time
 from collections.abc import Generator
 from typing import Literal, NamedTuple, TypeVar
 
@@ -29,10 +30,14 @@ def progress(stage: Stage, share_of_stage: float) -> Progress:
     return Progress(stage, round(start + share_of_stage * (end - start), 4))
 
 
-def advance(steps: Steps[Result]) -> Progress | Result:
-    """Take one step. The last one gives the result."""
+def advance(steps: Steps[Result], cpu_seconds: float = 0) -> Progress | Result:
+    """Take one step, or more until this time is used. The last one gives the result."""
+    deadline = time.thread_time() + cpu_seconds
     try:
-        return next(steps)
+        state = next(steps)
+        while time.thread_time() < deadline:
+            state = next(steps)
+        return state
     except StopIteration as stop:
         result: Result = stop.value
         return result
