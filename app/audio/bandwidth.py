@@ -51,7 +51,7 @@ def highest_frequency_hz(powers: Floats) -> int:
     return int(round(np.append(band_centres_hz(), SAMPLE_RATE / 2)[highest + 1], -2))
 
 
-def telephone_band(samples: Floats) -> Floats:
+def telephone_band(samples: Floats, *, keep_bass: bool = False) -> Floats:
     """Keep what most lines keep, without delay, and add faint hiss. Filters by overlap and save.
 
     The hiss covers what is left outside the band, which tells of the line and not of the voice.
@@ -65,7 +65,7 @@ def telephone_band(samples: Floats) -> Floats:
     blocks = sliding_window_view(padded, LINE_BLOCK)[: len(samples) : step]
     for first in range(0, len(blocks), LINE_BLOCKS_AT_ONCE):
         spectra = np.fft.rfft(blocks[first : first + LINE_BLOCKS_AT_ONCE], norm="ortho")
-        piece = np.fft.irfft(spectra * _line_response(), norm="ortho")[:, -step:].ravel()
+        piece = np.fft.irfft(spectra * _line_response(keep_bass), norm="ortho")[:, -step:].ravel()
         start = first * step
         passed[start : start + len(piece)] = piece[: len(samples) - start]
     level = float(passed.std()) * 10 ** (LINE_HISS_DB / 20)
@@ -88,12 +88,12 @@ def _zone_weights() -> Floats:
 
 
 @cache
-def _line_response() -> NDArray[np.complex64]:
+def _line_response(keep_bass: bool) -> NDArray[np.complex64]:
     offsets = np.arange(LINE_TAPS) - LINE_TAPS // 2
     below, within = (
         np.sinc(2 * hertz / SAMPLE_RATE * offsets) * np.kaiser(LINE_TAPS, 9) for hertz in LINE_HZ
     )
-    taps = within / within.sum() - below / below.sum()
+    taps = within / within.sum() - (0 if keep_bass else below / below.sum())
     return np.fft.rfft(taps, LINE_BLOCK).astype(np.complex64)
 
 

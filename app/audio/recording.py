@@ -94,8 +94,8 @@ class Recording:
         return part
 
     def band_limited(self) -> "Recording":
-        """As heard over a telephone line. Audio that came over one changes little."""
-        copy = Recording(telephone_band(self.samples))
+        """As heard over a telephone line. Audio that came over one has lost its bass already."""
+        copy = Recording(telephone_band(self.samples, keep_bass=self.narrowband))
         copy.speech = self.speech
         copy.narrowband = True
         return copy

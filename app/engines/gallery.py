@@ -119,14 +119,21 @@ class Gallery:
         members, cohort = self._cohort(band)
         if among is None:
             cohort_scores = scores[self._rows(members)]
+            all_scores = scores[~apart] if band is Band.WIDE and apart.any() else scores
         else:
-            cohort_scores = self.engine.score(prepared, matrix.bands[band, self._rows(members)])
-        scores[apart] = -np.inf
-        best = np.argpartition(scores, -count)[-count:]
+            cohort_prints = matrix.bands[band, self._rows(members)]
+            all_scores = cohort_scores = self.engine.score(prepared, cohort_prints)
 
         standardize = partial(self.calibration.scale.standardize, seconds=query.seconds, band=band)
-        seconds = np.array([query.seconds])
-        evidence = gather_evidence(cohort, standardize(cohort_scores)[None], seconds, band)
+        evidence = gather_evidence(
+            cohort,
+            standardize(cohort_scores)[None],
+            standardize(all_scores)[None],
+            np.array([query.seconds]),
+            band,
+        )
+        scores[apart] = -np.inf
+        best = np.argpartition(scores, -count)[-count:]
         strangers = self.calibration.strangers
         rates = strangers.false_match_rates(evidence, standardize(scores[best]), len(ids))
         return [

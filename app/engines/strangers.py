@@ -23,6 +23,7 @@ Doubles = NDArray[np.float64]
 MEAN_SHRINKAGE = 2
 DEVIATION_SHRINKAGE = 8
 MIN_DEVIATION = 0.05
+MAX_CROWDING = 1.25
 
 
 class Evidence(NamedTuple):
@@ -32,24 +33,47 @@ class Evidence(NamedTuple):
     spread: Doubles
 
 
-def gather_evidence(cohort: Cohort, scores: Floats, seconds: Doubles, band: Band) -> Evidence:
-    """Takes standardized scores. Shapes: (num_queries, cohort members), (num_queries,)."""
-    others = np.sort(scores, axis=1)[:, :-1]  # the best may be the speaker
+def gather_evidence(
+    cohort: Cohort, cohort_scores: Floats, all_scores: Floats, seconds: Doubles, band: Band
+) -> Evidence:
+    """Takes the queries' standardized scores, against the cohort and against everyone scored.
+
+    Shapes: (num_queries, num_members), (num_queries, num_speakers), (num_queries,).
+    """
+    others = np.sort(cohort_scores, axis=1)[:, :-1]  # the best may be the speaker
     count = others.shape[1]
     for_means = count / (count + MEAN_SHRINKAGE)
     for_deviations = max(count - 1, 0) / (count - 1 + DEVIATION_SHRINKAGE)
     mean, deviation = (others.mean(axis=1), others.std(axis=1)) if count else (0, 1)
-    centre = (1, 1 - for_means, for_means * cohort.mean, for_means * mean)
+    crowding = _crowding(all_scores, mean) if for_deviations else 0
+    centre = (
+        1,
+        1 - for_means,
+        for_means * cohort.mean,
+        for_means * mean,
+        for_deviations * crowding,
+    )
     spread = (
         1,
         1 - for_deviations,
-        for_deviations * np.log(cohort.upper_deviation + MIN_DEVIATION),
-        for_deviations * np.log(deviation + MIN_DEVIATION),
-        for_means * np.clip(mean, -3, 3),  # scores that are high already have less room to spread
         band is Band.NARROW,
         np.log(seconds.clip(SECONDS[0], SECONDS[-1]) / SECONDS[2]),
+        for_deviations * np.log(cohort.upper_deviation + MIN_DEVIATION),
+        for_deviations * np.log(deviation + MIN_DEVIATION),
     )
-    return Evidence(_columns(centre, len(scores)), _columns(spread, len(scores)))
+    return Evidence(_columns(centre, len(seconds)), _columns(spread, len(seconds)))
+
+
+def _crowding(scores: Floats, mean: float | Doubles) -> Doubles:
+    """How much higher the third best score is than a Gaussian would have it.
+
+    This shows a knot of similar voices, such as children among adults, that the cohort may miss.
+    The best two may be the speaker under two names; the cap allows for more names still.
+    """
+    third = np.partition(scores, -3, axis=1)[:, -3]
+    expected = special.ndtri(1 - 2.625 / (scores.shape[1] + 0.25))  # Blom's approximation
+    excess: Doubles = np.clip(third - mean - expected, -MAX_CROWDING, MAX_CROWDING)
+    return excess
 
 
 def _columns(terms: tuple[float | Doubles, ...], num_rows: int) -> Doubles:

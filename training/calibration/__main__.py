@@ -6,8 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from app.engines import classic
 from app.engines.calibration import Calibration
-from app.engines.registry import BUILT_IN, Registry, shipped_calibration_path
+from app.engines.neural.store import ModelStore
+from app.engines.registry import BUILT_IN_MODELS, shipped_calibration_path
 from training import corpus
 from training.calibration.crowds import Speaker, load_crowds
 from training.calibration.fit import Trials, draw_trials, fit_strangers
@@ -23,17 +25,18 @@ def main() -> None:
     parser.add_argument("models", type=Path, help="a models folder with campplus installed")
     parser.add_argument("engines", nargs="*", help="default: all")
     args = parser.parse_args()
-    registry = Registry(args.models)
+    store = ModelStore(args.models)
 
     @cache
     def crowds(held_out: bool, most: int) -> dict[str, list[Speaker]]:
         choose = corpus.held_out if held_out else corpus.speakers
         return load_crowds(args.speech, choose(args.speech / "train"), most)
 
-    for name in args.engines or BUILT_IN:
+    for name in args.engines or [*BUILT_IN_MODELS, *classic.NAMES]:
         # Only `compact` learned these voices, so only it needs the held-out ones.
         speakers = crowds(name == "compact", CLASSIC_CROWD if ":" in name else NEURAL_CROWD)
-        scores = score_crowds(registry.engine(name), speakers)
+        engine = classic.create(name) if ":" in name else store.load(name)
+        scores = score_crowds(engine, speakers)
         trials = draw_trials(scores)
         calibration = Calibration(scale=scores.scale, strangers=fit_strangers(trials))
         calibration.write(shipped_calibration_path(name))
@@ -41,9 +44,10 @@ def main() -> None:
 
 
 def _strangers_named(trials: Trials, calibration: Calibration) -> str:
-    named = trials.false_match_rates(calibration.strangers) <= 0.01
+    named = trials.named(calibration.strangers)
     return ", ".join(
-        f"{crowd} {named[trials.crowds == crowd].mean():.1%}" for crowd in np.unique(trials.crowds)
+        f"{crowd} {named[trials.by_stranger & (trials.crowds == crowd)].mean():.1%}"
+        for crowd in np.unique(trials.crowds)
     )
 
 

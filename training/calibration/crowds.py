@@ -18,7 +18,7 @@ ONE_ROOM = "libri in one room"
 @dataclass(frozen=True)
 class Speaker:
     enrolled: Recording
-    queries: list[tuple[str, Recording]]  # each with the name of its condition
+    queries: list[Recording]
 
 
 def load_crowds(speech: Path, folders: list[Path], most: int) -> dict[str, list[Speaker]]:
@@ -48,18 +48,15 @@ def _speakers(voices: list[Floats], noises: list[Floats], rng: Generator) -> lis
     return [speaker for speaker in speakers if speaker.enrolled.speech_seconds >= 1]
 
 
-def _queries(voice: Floats, noises: list[Floats], rng: Generator) -> list[tuple[str, Recording]]:
+def _queries(voice: Floats, noises: list[Floats], rng: Generator) -> list[Recording]:
     def say(seconds: float) -> Floats:
         return augment.excerpt(voice, min(int(seconds * SAMPLE_RATE), len(voice)), rng)
 
     noise = noises[rng.integers(len(noises))]
     heard = [
-        *(("clean", say(3)) for _ in range(3)),
-        *(("short", say(seconds)) for seconds in (0.5, 1, 1, 1.5)),
-        ("long", say(9)),
-        *(("phone", augment.by_telephone(say(seconds))) for seconds in (1, 3, 3)),
-        ("noisy", augment.with_noise(say(3), noise, rng, snr_db=rng.uniform(3, 15))),
-        ("room", augment.in_room(say(3), rng)),
+        *(say(seconds) for seconds in (0.5, 1, 1, 1.5, 3, 3, 3, 9)),
+        *(augment.by_telephone(say(seconds)) for seconds in (1, 3, 3)),
+        augment.with_noise(say(3), noise, rng, snr_db=rng.uniform(3, 15)),
+        augment.in_room(say(3), rng),
     ]
-    queries = [(condition, Recording(samples)) for condition, samples in heard]
-    return [(condition, query) for condition, query in queries if query.speech_seconds >= 0.2]
+    return [query for query in map(Recording, heard) if query.speech_seconds >= 0.2]

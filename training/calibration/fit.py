@@ -16,24 +16,27 @@ from training.calibration.scores import Scores
 SIZES = (1, 2, 3, 5, 8, 14, 24, 40, 64, 128, 256)
 DRAWS_A_SIZE = 20
 QUERIES_A_DRAW = 50
+MEMBERS_QUERIES_A_DRAW = 15
 MIN_STRANGERS = 3
 RATES = np.array([0.001, 0.003, 0.01, 0.03, 0.1])
 SMOOTHING = 0.03
 
 
 class Trials(NamedTuple):
-    """Searches by strangers, one in each row."""
+    """Searches, one in each row."""
 
+    by_stranger: np.ndarray
+    best_is_right: np.ndarray
     best: np.ndarray
     sizes: np.ndarray
     crowds: np.ndarray
-    conditions: np.ndarray
     centre_evidence: np.ndarray
     spread_evidence: np.ndarray
 
-    def false_match_rates(self, model: StrangerModel) -> np.ndarray:
+    def named(self, model: StrangerModel) -> np.ndarray:
+        """Which searches give a name at the default rate."""
         evidence = Evidence(self.centre_evidence, self.spread_evidence)
-        return model.false_match_rates(evidence, self.best, self.sizes)
+        return model.false_match_rates(evidence, self.best, self.sizes) <= 0.01
 
 
 def draw_trials(scores: Scores) -> Trials:
@@ -55,24 +58,43 @@ def _draw(
     scores: Scores, crowd: str, pool: np.ndarray, size: int, rng: Generator
 ) -> Iterator[Trials]:
     enrolled, strangers = np.split(rng.permutation(pool), [size])
-    queries = rng.permutation(np.flatnonzero(np.isin(scores.query_owners, strangers)))
-    queries = queries[:QUERIES_A_DRAW]
+    queries = np.concatenate(
+        [
+            rng.permutation(np.flatnonzero(np.isin(scores.query_owners, askers)))[:count]
+            for askers, count in ((strangers, QUERIES_A_DRAW), (enrolled, MEMBERS_QUERIES_A_DRAW))
+        ]
+    )
     sample = enrolled[:COHORT_SIZE]
     probes, owners = np.nonzero(scores.probe_owners[:, None] == sample)
     for band in Band:
         rows = queries[scores.query_bands[queries] == band]
         cohort = measure_cohort(scores.probes[band][np.ix_(probes, sample)], owners)
-        against_cohort = scores.queries[np.ix_(rows, sample[cohort.members])]
+        against_all = scores.queries[np.ix_(rows, enrolled)]
+        against_cohort = against_all[:, cohort.members]
         yield Trials(
-            scores.queries[np.ix_(rows, enrolled)].max(axis=1),
+            np.isin(scores.query_owners[rows], strangers),
+            enrolled[against_all.argmax(axis=1)] == scores.query_owners[rows],
+            against_all.max(axis=1),
             np.full(len(rows), size),
             np.full(len(rows), crowd),
-            scores.query_conditions[rows],
-            *gather_evidence(cohort, against_cohort, scores.query_seconds[rows], band),
+            *gather_evidence(cohort, against_cohort, against_all, scores.query_seconds[rows], band),
         )
 
 
 def fit_strangers(trials: Trials) -> StrangerModel:
+    """Fit with and without the last regressor, and keep the model that names more members.
+
+    That regressor is the deviation of the query's own scores. It tells much about a classic
+    engine's query, but for a network it mostly adds noise.
+    """
+    strangers = Trials(*(column[trials.by_stranger] for column in trials))
+    blind = strangers.spread_evidence.copy()
+    blind[:, -1] = 0
+    models = _regress(strangers), _regress(strangers._replace(spread_evidence=blind))
+    return max(models, key=lambda model: np.sum(trials.named(model) & trials.best_is_right))
+
+
+def _regress(trials: Trials) -> StrangerModel:
     """Quantile regression: each rate's threshold should be passed by that share of strangers."""
     z = special.ndtri((1 - RATES) ** (1 / trials.sizes[:, None]))
     weights = 1 / np.sqrt(RATES) / len(z)
@@ -93,6 +115,6 @@ def fit_strangers(trials: Trials) -> StrangerModel:
         return (pinball * weights).sum(), gradient
 
     bounds = [(None, None)] * cuts[-1] + [(0, None)]  # the tail is no lighter than a Gaussian's
-    best = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-9)
+    best = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-7)
     centre, spread, (tail,) = np.split(best.x.round(4), cuts)
     return StrangerModel(centre=centre.tolist(), spread=spread.tolist(), tail=tail)

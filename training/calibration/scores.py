@@ -23,7 +23,6 @@ class Scores:
     probe_owners: np.ndarray
     probes: np.ndarray  # (Band, num_probes, num_speakers)
     query_owners: np.ndarray
-    query_conditions: np.ndarray
     query_bands: np.ndarray
     query_seconds: np.ndarray
     queries: np.ndarray  # (num_queries, num_speakers)
@@ -45,11 +44,11 @@ def score_crowds(engine: Engine, crowds: dict[str, list[Speaker]]) -> Scores:
     probes = [(owner, probe) for owner, profile in enumerate(profiles) for probe in profile.probes]
     rows = []
     for owner, speaker in enumerate(speakers):
-        for condition, recording in speaker.queries:
+        for recording in speaker.queries:
             query = Query(engine, recording)
             with suppress(AppError):  # too short for this engine
                 scores = scored(query.in_band(query.band), query.seconds, query.band)
-                rows.append((owner, condition, query.band, query.seconds, scores))
+                rows.append((owner, query.band, query.seconds, scores))
     return Scores(
         scale,
         names,
