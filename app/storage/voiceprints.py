@@ -79,7 +79,7 @@ def probes(
     connection: Connection, fingerprint: str, ids: Collection[str]
 ) -> dict[str, list[Probe]]:
     query = _fresh(fingerprint, speakers.c.id, voiceprints.c.probes).where(speakers.c.id.in_(ids))
-    return {id_: _unpack(packed) for id_, packed in connection.execute(query).all() if packed}
+    return {id_: _unpack_probes(packed) for id_, packed in connection.execute(query).all() if packed}
 
 
 def save(
@@ -100,7 +100,7 @@ def save(
         row |= {
             "narrowband": profile.voiceprint.narrowband,
             "vectors": profile.voiceprint.bands.astype("<f4").tobytes(),
-            "probes": _pack(profile.probes),
+            "probes": pack_probes(profile.probes),
         }
     connection.execute(voiceprints.delete().filter_by(**key))
     connection.execute(voiceprints.insert(), row)
@@ -115,7 +115,7 @@ def delete_outdated(connection: Connection, recognizer: Recognizer) -> None:
     )
 
 
-def _pack(probes: list[Probe]) -> bytes:
+def pack_probes(probes: list[Probe]) -> bytes:
     file = io.BytesIO()
     np.save(file, [probe.seconds for probe in probes], allow_pickle=False)
     for probe in probes:
@@ -124,6 +124,6 @@ def _pack(probes: list[Probe]) -> bytes:
     return file.getvalue()
 
 
-def _unpack(packed: bytes) -> list[Probe]:
+def _unpack_probes(packed: bytes) -> list[Probe]:
     file = io.BytesIO(packed)
     return [Probe(float(seconds), (np.load(file), np.load(file))) for seconds in np.load(file)]
