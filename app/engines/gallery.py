@@ -169,7 +169,7 @@ class Gallery:
 def compare(engine: Engine, calibration: Calibration, *pair: Recording) -> Match:
     """Score two recordings, with the longer as the one member of a gallery."""
     shorter, longer = sorted(pair, key=lambda recording: recording.speech_seconds)
-    band = Band.NARROW if shorter.narrowband or longer.narrowband else Band.WIDE
+    band = Band.shared_by(pair)
     vector = engine.voiceprint([in_band(longer, band)])
     gallery = Gallery(engine, calibration, probes=lambda _ids: {})
     gallery.put("", "", Voiceprint(np.stack([vector, vector]), band is Band.NARROW))

@@ -35,8 +35,8 @@ class Scale(BaseModel, frozen=True):
 
 def measure_scale(engine: Engine, groups: Sequence[Sequence[Member]]) -> Scale:
     """Score each speaker against the others of their group, and average over the groups."""
-    centres, spreads = np.mean([_measure(engine, group) for group in groups], axis=0).round(5)
-    return Scale(centres=centres.tolist(), spreads=spreads.tolist())
+    centres, spreads = np.mean([_measure(engine, group) for group in groups], axis=0).round(6)
+    return Scale(centres=centres.tolist(), spreads=spreads.clip(1e-6).tolist())
 
 
 def _measure(engine: Engine, group: Sequence[Member]) -> Floats:

@@ -4,7 +4,7 @@ Telephone speech scores poorly against a full-band voiceprint. So each side is k
 and a pair meets in the narrow one whenever either side is narrow.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
@@ -24,6 +24,10 @@ ENOUGH_WIDEBAND_SECONDS = 5
 class Band(IntEnum):
     WIDE = 0
     NARROW = 1
+
+    @classmethod
+    def shared_by(cls, recordings: Iterable[Recording]) -> "Band":
+        return cls.NARROW if any(recording.narrowband for recording in recordings) else cls.WIDE
 
 
 class Voiceprint(NamedTuple):
@@ -55,7 +59,7 @@ class Query:
 
     def __init__(self, engine: Engine, recording: Recording) -> None:
         self.seconds = recording.speech_seconds
-        self.band = Band.NARROW if recording.narrowband else Band.WIDE
+        self.band = Band.shared_by([recording])
         self._engine = engine
         self._recording = recording
         self._prepared: dict[Band, Floats] = {}

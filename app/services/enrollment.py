@@ -15,6 +15,7 @@ from app.services.answers import Advice, Speaker
 from app.services.galleries import Galleries
 from app.services.intake import Intake, Upload
 from app.services.labels import Labels
+from app.services.likeness import Likeness
 from app.services.metrics import Metrics
 from app.services.profiles import ProfileBuilder
 from app.services.samples import NewSample, flag_odd_ones, prepare_samples, require_same_voice
@@ -163,9 +164,9 @@ class EnrollmentService:
             at_hand = {sample.stored.id: sample.recording for sample in new}
             return self.profiles.build(recognizer, speaker, at_hand)
 
-    def _judge(self) -> Recognizer:
+    def _judge(self) -> Likeness:
         """The classic engines are too weak to refuse a sample, so a network always decides."""
-        return self.registry.get(self.registry.best_built_in)
+        return Likeness.built_in(self.registry)
 
     def _require_room(self, num_samples: int) -> None:
         if num_samples > self.max_samples:

@@ -25,6 +25,10 @@ class Likeness:
         """The recognizer's own network. A classic engine borrows the best built-in one."""
         if isinstance(recognizer.engine, NeuralEngine):
             return cls(recognizer.engine, recognizer.calibration.scale)
+        return cls.built_in(registry)
+
+    @classmethod
+    def built_in(cls, registry: Registry) -> Self:
         return cls.beside(registry.get(registry.best_built_in), registry)
 
     def embed(self, recording: Recording) -> Floats:

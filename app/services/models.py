@@ -1,16 +1,12 @@
 """Listing engines, and installing models without a pause in service."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-from app.engines.calibration import Calibration
-from app.engines.neural.engine import NeuralEngine
 from app.engines.neural.frontend import FrontEnd
 from app.engines.registry import CALIBRATION_FILE, Recognizer, Registry, shipped_calibration
+from app.errors import AppError, Problem
 from app.services.answers import EngineList, EngineSummary
 from app.services.profiles import ProfileBuilder, Progress
-
-Calibrator = Callable[[NeuralEngine], Calibration]
 
 
 class ModelService:
@@ -40,11 +36,17 @@ class ModelService:
         calibration_folder: Path | None = None,
     ) -> None:
         """Every speaker's voiceprint is built before the model goes live."""
+        from app.services.calibrating import calibrate  # loads scipy.fft, which serving does not
+
         name = name.lower()
+        if name == "campplus" and calibration_folder:
+            raise AppError(Problem.INVALID_REQUEST, "campplus is calibrated. Leave the folder out.")
         with self._registry.models.install(name, source, front_end) as staged:
-            calibration = shipped_calibration("campplus")
-            if name != "campplus":
-                (staged.folder / CALIBRATION_FILE).write_text(calibration.model_dump_json())
+            if name == "campplus":
+                calibration = shipped_calibration(name)
+            else:
+                calibration = calibrate(staged.engine, calibration_folder)
+                calibration.write(staged.folder / CALIBRATION_FILE)
             recognizer = Recognizer(staged.engine, calibration)
             self._profiles.rebuild_all(recognizer, on_progress)
         self._profiles.delete_outdated(recognizer)

@@ -8,10 +8,10 @@ from uuid import uuid4
 
 from app.audio.flac import encode_flac, read_flac
 from app.audio.recording import Recording
-from app.engines import voices
-from app.engines.registry import Recognizer
 from app.errors import AppError, Problem
+from app.services import guards
 from app.services.intake import Intake, Upload
+from app.services.likeness import Likeness
 from app.storage.speakers import StoredSample
 
 
@@ -29,7 +29,7 @@ def sample_digest(stored: Recording) -> str:
 
 
 def prepare_samples(
-    intake: Intake, judge: Recognizer, uploads: Sequence[Upload], *, force: bool
+    intake: Intake, judge: Likeness, uploads: Sequence[Upload], *, force: bool
 ) -> list[NewSample]:
     """One sample an upload, less repeats."""
     now = datetime.now(UTC)
@@ -49,25 +49,25 @@ def prepare_samples(
             created_at=now + timedelta(microseconds=len(samples)),  # keeps them in order
             digest=digest,
             quality=heard.quality,
-            several_voices=voices.holds_several(judge, recording),
+            several_voices=guards.holds_several(judge, recording),
         )
         samples[digest] = NewSample(stored, flac, recording, upload)
     return list(samples.values())
 
 
-def flag_odd_ones(judge: Recognizer, samples: Sequence[NewSample]) -> list[NewSample]:
+def flag_odd_ones(judge: Likeness, samples: Sequence[NewSample]) -> list[NewSample]:
     """Mark those of a new speaker's samples that do not sound like the longest one."""
     longest = max(samples, key=lambda sample: sample.recording.speech_seconds)
     return [
         replace(sample, stored=replace(sample.stored, several_voices=True))
-        if sample is not longest and voices.differ(judge, [longest.recording], sample.recording)
+        if sample is not longest and guards.differ(judge, [longest.recording], sample.recording)
         else sample
         for sample in samples
     ]
 
 
-def require_same_voice(judge: Recognizer, known: Sequence[Recording], sample: NewSample) -> None:
-    if voices.differ(judge, known, sample.recording):
+def require_same_voice(judge: Likeness, known: Sequence[Recording], sample: NewSample) -> None:
+    if guards.differ(judge, known, sample.recording):
         with sample.upload.blamed():
             raise AppError(
                 Problem.DIFFERENT_VOICE,
@@ -76,10 +76,10 @@ def require_same_voice(judge: Recognizer, known: Sequence[Recording], sample: Ne
             )
 
 
-def _require_one_voice_on_all_channels(judge: Recognizer, recording: Recording) -> None:
+def _require_one_voice_on_all_channels(judge: Likeness, recording: Recording) -> None:
     channels = [Recording(samples) for samples in recording.distinct_channels]
     channels.sort(key=lambda channel: -channel.speech_seconds)
-    if any(voices.differ(judge, channels[:1], other) for other in channels[1:]):
+    if any(guards.differ(judge, channels[:1], other) for other in channels[1:]):
         raise AppError(
             Problem.MIXED_CHANNELS,
             "The channels hold different voices. Pick one with `channel` (from 0), "

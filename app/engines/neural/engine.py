@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app.audio.detector import DETECTOR_VERSION, near
+from app.audio.detector import near
 from app.audio.recording import Recording
 from app.engines.neural.frontend import FrontEnd
 from app.engines.neural.runtime import open_session
@@ -27,7 +27,7 @@ class NeuralEngine:
     def __init__(self, name: str, model: Path, front_end: FrontEnd, source_sha256: str) -> None:
         self.name = name
         self.front_end = front_end
-        recipe = (VERSION, DETECTOR_VERSION, astuple(front_end), source_sha256)
+        recipe = (VERSION, astuple(front_end), source_sha256)
         self.fingerprint = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
         self._session = open_session(model)
         self._input = self._session.get_inputs()[0].name
