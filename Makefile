@@ -2,11 +2,13 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
 	&& echo $$python && break; done)
 UV ?= uv
+DATA ?= ../shared
+BENCH := .venv-bench
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check \
-	--constraint requirements.lock --editable
+PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
+INSTALL := $(BIN)/python $(PIP_INSTALL) --editable
 
-.PHONY: run install test soak lint lock
+.PHONY: run install test soak bench lint lock
 
 # ARGS go to the command: make run ARGS="--port 9000", make test ARGS="-k keys"
 run: install
@@ -20,6 +22,10 @@ test: .venv/installed-dev
 
 soak: .venv/installed-dev
 	$(BIN)/pytest --full tests/production tests/api/test_uploads.py $(ARGS)
+
+# One thread a request, for the peers as for us.
+bench: $(BENCH)/installed
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BENCH)/bin/python -m benchmarks.speed $(DATA) $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
@@ -42,5 +48,11 @@ lock:
 	$(INSTALL) '.[dev]'
 	@touch $@ .venv/installed
 
-$(BIN)/pip:
-	$(or $(PYTHON),$(error Python 3.11 or newer is needed. Name it with PYTHON=PATH)) -m venv .venv
+$(BENCH)/installed: pyproject.toml requirements.lock benchmarks/requirements.txt | $(BENCH)/bin/pip
+	@echo "Installing the peers in $(BENCH). The first time takes a few minutes."
+	$(BENCH)/bin/python $(PIP_INSTALL) --editable '.[plots]' -r benchmarks/requirements.txt
+	$(BENCH)/bin/python $(PIP_INSTALL) --no-deps resemblyzer
+	@touch $@
+
+$(BIN)/pip $(BENCH)/bin/pip: %/bin/pip:
+	$(or $(PYTHON),$(error Python 3.11 or newer is needed. Name it with PYTHON=PATH)) -m venv $*

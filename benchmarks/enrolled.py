@@ -67,10 +67,12 @@ def read(path: Path) -> Floats:
         return decode(file).samples
 
 
-def read_people(folder: Path) -> list[Person]:
+def read_people(folder: Path, most: int | None = None) -> list[Person]:
     """Each is enrolled from their longest session, and speaks from the others."""
     people = []
     for speaker in sorted(folder.iterdir()):
+        if len(people) == most:
+            break
         sessions = [
             np.concatenate([read(path) for path in sorted(session.iterdir())])
             for session in sorted(speaker.iterdir())

@@ -1,0 +1,100 @@
+"""Fills a database with synthetic speakers, far faster than enrolling them would."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from datetime import UTC, datetime, timedelta
+from itertools import islice
+from uuid import UUID
+
+import numpy as np
+
+from app.audio.flac import encode_flac
+from app.audio.recording import Recording
+from app.engines.cohort import COHORT_SIZE
+from app.engines.voiceprints import build_profile
+from app.features.frames import Floats
+from app.settings import Settings
+from app.storage import events, tables
+from app.storage.schema import open_database
+from app.storage.speakers import StoredSample, StoredSpeaker, name_digest
+from app.storage.voiceprints import pack_probes
+from benchmarks.speed.workbench import NUM_ENROLLED, Variables, Workbench, speech
+
+BATCH_SIZE = 2000
+LARGE_PROBES_BYTES = 10_000
+SINCE = datetime(2020, 1, 1, tzinfo=UTC)
+
+
+class Crowd:
+    """Each voiceprint is a random blend of a few real ones."""
+
+    def __init__(self, bench: Workbench, engine: str) -> None:
+        self._recognizer = recognizer = bench.registry.get(engine)
+        voices = [Recording(speech(person, 6)) for person in bench.people[NUM_ENROLLED:]]
+        self._quality = voices[0].quality
+        profiles = [build_profile(recognizer.engine, [voice]) for voice in voices]
+        self._vectors = np.stack([profile.voiceprint.bands.ravel() for profile in profiles])
+        self._probes = [pack_probes(profile.probes) for profile in profiles]
+
+    def fill(
+        self, data: Variables, collection: str, count: int, audio: Sequence[Floats] = ()
+    ) -> list[str]:
+        """Return their ids, oldest first. Without `audio` to share out, their samples are empty."""
+        rng = np.random.default_rng(list(collection.encode()))
+        ids = [str(UUID(bytes=rng.bytes(16), version=4)) for _ in range(count)]
+        flacs = [encode_flac(samples) for samples in audio] or [b""]
+        rows = self._rows(ids, collection, flacs, rng)
+        database = open_database(Settings(**{"database_url": None, **data}))
+        with database.write() as connection:
+            while batch := list(islice(rows, BATCH_SIZE)):
+                filled = tables.speakers, tables.samples, tables.voiceprints
+                for table, values in zip(filled, zip(*batch, strict=True), strict=True):
+                    connection.execute(table.insert(), values)
+            events.record_each(connection, "benchmark", "imported", dict.fromkeys(ids, collection))
+        if data.get("database_url"):
+            with database.read() as connection:  # or PostgreSQL would, during the measurements
+                connection.exec_driver_sql("VACUUM ANALYZE")
+        database.close()
+        return ids
+
+    def _rows(
+        self, ids: list[str], collection: str, flacs: list[bytes], rng: np.random.Generator
+    ) -> Iterator[tuple[dict, dict, dict]]:
+        # The classic engines' probes would fill gigabytes, and only the cohort's are ever read.
+        small = len(self._probes[0]) < LARGE_PROBES_BYTES
+        last_with_probes = max(ids if small else sorted(ids)[: 2 * COHORT_SIZE])
+        blends = rng.dirichlet(np.full(len(self._vectors), 0.3), len(ids)).astype(np.float32)
+        measures = asdict(self._quality)
+        for number, (id_, blend) in enumerate(zip(ids, blends, strict=True)):
+            name, when = f"speaker {number}", SINCE + timedelta(seconds=number)
+            sample = StoredSample(id_, when, id_, self._quality, False)
+            digest = StoredSpeaker(id_, collection, name, {}, when, (sample,)).audio_digest
+            yield (
+                {
+                    "id": id_,
+                    "collection": collection,
+                    "created_at": when,
+                    "name": name,
+                    "name_digest": name_digest(name),
+                    "audio_digest": digest,
+                    "metadata": {},
+                },
+                {
+                    "id": id_,
+                    "speaker_id": id_,
+                    "created_at": when,
+                    "digest": id_,
+                    "several_voices": False,
+                    "flac": flacs[number % len(flacs)],
+                    **measures,
+                },
+                {
+                    "speaker_id": id_,
+                    "fingerprint": self._recognizer.fingerprint,
+                    "engine": self._recognizer.engine.name,
+                    "audio_digest": digest,
+                    "narrowband": False,
+                    "vectors": (blend @ self._vectors).tobytes(),
+                    "probes": self._probes[blend.argmax()] if id_ <= last_with_probes else b"",
+                },
+            )

@@ -1,0 +1,86 @@
+"""The neural engines beside sherpa-onnx and Resemblyzer, in one process and over HTTP."""
+
+import os
+import runpy
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+
+from app.audio.recording import Recording
+from app.engines.base import Engine
+from app.engines.voiceprints import Query
+from app.features.frames import Floats
+from benchmarks.servers import SERVE, Server, running
+from benchmarks.speed.load import Load, in_turns, uploads
+from benchmarks.speed.table import Row, has_vnni
+from benchmarks.speed.timing import least_ms
+from benchmarks.speed.workbench import Workbench, speech
+from tests.audio.media import wav
+
+SCRIPT = "tools/peer_service.py"
+PEERS = {"campplus": ("sherpa", "sherpa-onnx"), "compact": ("resemblyzer", "Resemblyzer")}
+LEAST_RATIOS = {"campplus": 2, "compact": 3}
+NUM_CLIENTS = 32
+
+
+def embedding(bench: Workbench) -> Iterator[Row]:
+    """Also measures the scale of the other targets."""
+    embedders = runpy.run_path(str(bench.public / SCRIPT))
+    least_ratios = {"campplus": 2.3 if has_vnni() else 1.7, "compact": 4}
+    for name, (peer, title) in PEERS.items():
+        contenders = partial(_embed, bench.registry.get(name).engine), embedders[peer]()[0]
+        ours, theirs = least_ms([partial(embed, bench.clips[0]) for embed in contenders], 30)
+        if peer == "sherpa":
+            bench.results.sherpa_ms = theirs
+        work = f"Samples to embedding, `{name}`, 3 s"
+        yield Row(work, "ms", [ours], title, [theirs], least_ratios[name])
+
+
+def _embed(engine: Engine, samples: Floats) -> Floats:
+    query = Query(engine, Recording(samples))
+    return query.in_band(query.band)
+
+
+def http(bench: Workbench) -> Iterator[Row]:
+    first, second = sorted(os.sched_getaffinity(0))[:2]
+    for name, (peer, _) in PEERS.items():
+        data = bench.empty_data(engine=name)
+        with ExitStack() as stack:
+            start = partial(running, settings=data, cores=[first, second])
+            ours = stack.enter_context(start(SERVE))
+            theirs = stack.enter_context(start([sys.executable, bench.public / SCRIPT, peer]))
+            alone = stack.enter_context(start(SERVE, cores=[first]))
+            bench.enroll(ours)
+            bench.enroll(theirs)
+            yield from _three_seconds(bench, name, ours, theirs, alone)
+            yield from _other_lengths(bench, name, ours, theirs)
+
+
+def _three_seconds(bench: Workbench, name: str, *servers: Server) -> Iterator[Row]:
+    work, peer, least = f"`POST /identify`, `{name}`, 3 s", PEERS[name][1], LEAST_RATIOS[name]
+    loads = [uploads(server, "/identify", bench.files) for server in servers]
+
+    ours, theirs = in_turns(loads[:2], lambda load: load.latency_ms(20), 5)
+    yield Row(f"{work}, 1 client", "ms", [ours], peer, [theirs], least)
+    # What a recording has computed it keeps, so only the network runs again.
+    forward = partial(bench.registry.get(name).engine.query, Recording(bench.clips[0]))
+    rest = ours - least_ms([forward], 30)[0]
+    yield Row(f"{work}, all but the forward pass", "ms", [rest], most=4)
+
+    ours, theirs, alone = in_turns(loads, lambda load: load.per_second(NUM_CLIENTS, 1.5), 3)
+    yield Row(f"{work}, {NUM_CLIENTS} clients", "/s", [ours], peer, [theirs], least)
+    yield Row(f"{work}, two cores", "/s", [ours], "one core", [alone], 1.8)
+    ours, theirs = (server.megabytes() for server in servers[:2])
+    most = 250 if name == "campplus" else None
+    yield Row(f"Resident memory after that load, `{name}`", "MB", [ours], peer, [theirs], most=most)
+
+
+def _other_lengths(bench: Workbench, name: str, *servers: Server) -> Iterator[Row]:
+    figures = []
+    for seconds in (1, 30, 300):
+        files = [wav(speech(bench.people[0], seconds))]
+        loads = [uploads(server, "/identify", files) for server in servers]
+        figures.append(in_turns(loads, Load.latency_ms, 1 + 90 // (seconds + 3)))
+    ours, theirs = zip(*figures, strict=True)
+    yield Row(f"`POST /identify`, `{name}`, 1 s / 30 s / 5 min", "ms", ours, PEERS[name][1], theirs)
