@@ -1,0 +1,24 @@
+"""The examples that no test runs, by page and first line, each with the reason."""
+
+CONTAINERS = "needs a container engine; tests/deployment runs the commands inside the image"
+DOWNLOADS = "downloads from the internet"
+MEASURES = "needs speech that is not in the repository, and minutes"
+
+UNRUN = {
+    "README.md": {
+        "make test": "is what runs this test",
+        "docker compose up --detach": CONTAINERS,
+    },
+    "docs/deployment.md": {
+        "docker compose up --detach": CONTAINERS,
+        "docker compose -f docker-compose.yml -f docker-compose.proxy.yml \\": CONTAINERS,
+        "docker compose exec voiceid voiceid export /tmp/voiceid.zip": CONTAINERS,
+    },
+    "docs/engines.md": {"voiceid models pull campplus": DOWNLOADS},
+    "docs/export.md": {"voiceid export move.zip": "names the reader's own PostgreSQL server"},
+    "docs/papers.md": {"python -m benchmarks.papers SPEECH": MEASURES},
+    "docs/security.md": {
+        "VACUUM FULL speakers, samples, voiceprints;": "is for PostgreSQL's shell"
+    },
+    "examples/README.md": {"pip install piper-tts huggingface-hub av": DOWNLOADS},
+}
