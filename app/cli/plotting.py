@@ -9,5 +9,5 @@ def can_plot() -> bool:
     """If not, it says how."""
     if find_spec("matplotlib"):
         return True
-    note("For the plots, install the extra and run this again: pip install 'voiceid[plots]'")
+    note("For the plots, run this again after: pip install matplotlib")
     return False

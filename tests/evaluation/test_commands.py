@@ -94,7 +94,7 @@ def test_without_matplotlib_one_line_says_how_to_get_plots(voiceid, voices, out,
     monkeypatch.setitem(sys.modules, "matplotlib", None)
     for command, source in (("evaluate", voices), ("inspect", LINDA)):
         result = voiceid(command, source, "--engine=vq:mfcc", "--out", out)
-        assert result.err.count("voiceid[plots]") == 1
+        assert result.err.count("pip install matplotlib") == 1
     assert read_report(out).counts.trials == 6
     assert (out / "model.npz").exists()
     assert not list(out.glob("*.png"))
