@@ -32,9 +32,9 @@ from benchmarks.enrolled import (
     serve,
 )
 
-NUM_GALLERIES = 3
-CONVERSATIONS_A_GALLERY = 8
-CONVERSATION_SECONDS = 90
+NUM_GALLERIES = 10
+CONVERSATIONS_A_GALLERY = 6
+CONVERSATION_SECONDS = 75
 TURN_SECONDS = (2, 8)
 PAUSE_SECONDS = (0.2, 1)
 NO_PAUSE_SHARE = 0.4
@@ -86,6 +86,7 @@ def joined(server: Server, engine: str, people: list[Person]) -> bool:
     """Three of 20 enrolled people talk with one stranger."""
     rng = np.random.default_rng(0)
     metrics = IdentificationErrorRate(collar=COLLAR_SECONDS), IdentificationErrorRate()
+    apart = DiarizationErrorRate(COLLAR_SECONDS)
     counts = []
     for collection, enrolled, strangers in galleries(people, NUM_GALLERIES):
         server.enroll(enrolled, collection)
@@ -96,6 +97,7 @@ def joined(server: Server, engine: str, people: list[Person]) -> bool:
             audio, truth = conversation(speakers, rng)
             answer = server.post("/timeline", audio, collection=collection).json()
             counts.append(len(answer["voices"]) == len(truth.labels()))
+            apart(truth, annotation(answer["turns"]), uem=whole(audio))
             for metric in metrics:
                 metric(truth, annotation(answer["turns"], unknown=STRANGER), uem=whole(audio))
     right, exactly = (metric["correct"] / metric["total"] for metric in metrics)
@@ -103,7 +105,8 @@ def joined(server: Server, engine: str, people: list[Person]) -> bool:
     return report(
         engine,
         f"conversations: {right:.1%} of speech time right ({missed:.1%} is in no turn), "
-        f"{exactly:.1%} with no collar; voices counted rightly in {sum(counts)} of {len(counts)}",
+        f"{exactly:.1%} with no collar, {apart['correct'] / apart['total']:.1%} given to the right "
+        f"voice whatever its name; voices counted rightly in {sum(counts)} of {len(counts)}",
         right >= 0.95,
     )
 

@@ -40,7 +40,7 @@ async def stream(
 ) -> tuple[list[dict], list[float]]:
     """The events, and how long after its audio each `speaker` event came."""
     url = str(server.http.base_url.copy_with(scheme="ws", path="/stream"))
-    async with connect(url, proxy=None) as socket:
+    async with connect(url, proxy=None, ping_interval=None) as socket:
         options = {"encoding": "s16le", "sample_rate": SAMPLE_RATE, "collection": collection}
         await socket.send(json.dumps(options))
         events, delays = [json.loads(await socket.recv())], []
@@ -129,7 +129,7 @@ def load(server: Server, engine: str, people: list[Person]) -> bool:
     return report(
         engine,
         f"{NUM_STREAMS} live streams use {cores:.2f} cores and {server.peak_megabytes():.0f} MB; "
-        f"verdicts trail their speech by {np.median(delays):.2f} s, and {max(delays):.2f} s at most",
+        f"verdicts trail speech by {np.median(delays):.2f} s, and {max(delays):.2f} s at most",
         max(delays) <= 2,  # a verdict at the end of speech also waits for the pause
     )
 

@@ -26,7 +26,7 @@ VOICE_SECONDS = 8.0
 SAME_GROUP = 0.4
 # The less that was heard of a group, the less it resembles even its own speaker.
 HEARD_SECONDS = (0.6, 1.2, 3.0, 10.0, 30.0)
-SAME_VOICE = (-0.5, 0.1, 0.3, 0.48, 0.58)
+SAME_VOICE = (-0.5, 0.1, 0.3, 0.54, 0.64)
 EARLY_CAUTION = 0.15  # asked on top, while a group's own voice may be still to come
 CHANGE_COST = 0.08  # in likeness times seconds
 CHANGE_COST_AT_PAUSE = 0.05

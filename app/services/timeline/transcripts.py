@@ -18,7 +18,8 @@ MAX_SEGMENTS = 100_000
 NEAR_SECONDS = 1.0  # a transcriber's times are loose
 CLOCK = r"(?:\d{1,4}:)?\d{1,2}:\d{1,2}(?:[.,]\d{1,9})?"
 TIMING = re.compile(rf"\s*({CLOCK})\s*-->\s*({CLOCK})(?:\s|$)")
-ARROW = r"[ \t]*+-?\d++:[\d:.,;]*+[ \t]*+-++>"
+ARROW = r"[ \t]*+-?\d++:[\d:.,;]*+[ \t]*+(?:--++>|->[ \t]*+\d++:\d++:)"  # a faulty one too
+# A line of times, and the lines of text up to a blank one or the next times.
 CUE = re.compile(
     rf"(?<![^\r\n])(?P<timing>{ARROW}[^\r\n]*+)(?:\r*+\n|\r)?"
     rf"(?P<text>(?:(?!{ARROW})[ \t]*+[^\s][^\r\n]*+(?:\r*+\n|\r)?)*+)"

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+
+from tests.support import RATE, enroll, samples, wav
+
+CAST = [("linda", "linda-2"), ("john", "john-2"), ("unknown-1", "stranger-1"), ("linda", "linda-3")]
+
+
+@pytest.fixture(scope="session")
+def talk():
+    """A conversation with no pause between turns, and each turn's label, start and end."""
+    parts = [samples(clip)[RATE // 2 : -RATE // 2][: 5 * RATE] for _, clip in CAST]
+    ends = np.cumsum([len(part) / RATE for part in parts]).tolist()
+    turns = zip([label for label, _ in CAST], [0, *ends[:-1]], ends, strict=True)
+    return np.concatenate(parts), list(turns)
+
+
+@pytest.fixture
+def meeting(talk):
+    return wav(talk[0])
+
+
+@pytest.fixture
+def service(open_client):
+    client = open_client()
+    enroll(client, "linda", "linda-1")
+    enroll(client, "john", "john-1")
+    return client
