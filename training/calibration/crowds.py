@@ -13,6 +13,7 @@ from training import augment, corpus
 
 ENROLLED_SECONDS = 20
 ONE_ROOM = "libri in one room"
+OWN_ROOMS = "libri in own rooms"
 
 
 @dataclass(frozen=True)
@@ -22,24 +23,26 @@ class Speaker:
 
 
 def load_crowds(speech: Path, folders: list[Path], most: int) -> dict[str, list[Speaker]]:
-    """Up to `most` speakers of each corpus, and the readers again, all behind one microphone."""
+    """Up to `most` speakers of each corpus, and two more crowds of readers in simulated rooms."""
     rng = np.random.default_rng(0)
     noises = corpus.read_folder(speech / "noise/train")
-    crowds = {}
-    for name, group in groupby(folders, corpus.corpus_of):
-        members = list(group)
-        chosen = [members[index] for index in rng.permutation(len(members))[:most]]
-        voices = [np.concatenate(corpus.read(folder)) for folder in chosen]
-        crowds[name] = _speakers(voices, noises, rng)
-        if name == "libri":
-            crowds[ONE_ROOM] = _speakers(list(map(_in_the_same_room, voices)), noises, rng)
-    return crowds
+
+    def voices(members: list[Path]) -> list[Floats]:
+        chosen = rng.permutation(len(members))[:most]
+        return [np.concatenate(corpus.read(members[index])) for index in chosen]
+
+    corpora = {name: list(group) for name, group in groupby(folders, corpus.corpus_of)}
+    crowds = {name: voices(members) for name, members in corpora.items()}
+    crowds[ONE_ROOM] = [_in_room(voice, 0) for voice in voices(corpora["libri"])]
+    crowds[OWN_ROOMS] = [_in_room(v, room) for room, v in enumerate(voices(corpora["libri"]), 1)]
+    return {name: _speakers(crowd, noises, rng) for name, crowd in crowds.items()}
 
 
-def _in_the_same_room(voice: Floats) -> Floats:
-    rng = np.random.default_rng(1)
+def _in_room(voice: Floats, room: int) -> Floats:
+    """Each room has its own echoes, microphone and background."""
+    rng = np.random.default_rng(room)
     heard = augment.through_microphone(augment.in_room(voice, rng), rng)
-    return augment.with_noise(heard, augment.coloured_noise(8 * SAMPLE_RATE, rng), rng, snr_db=20)
+    return augment.with_noise(heard, augment.coloured_noise(8 * SAMPLE_RATE, rng), rng, snr_db=25)
 
 
 def _speakers(voices: list[Floats], noises: list[Floats], rng: Generator) -> list[Speaker]:

@@ -5,21 +5,27 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import ArrayLike
 from scipy import optimize, special
 
 from app.engines.cohort import COHORT_SIZE, measure_cohort
 from app.engines.strangers import Evidence, StrangerModel, gather_evidence
 from app.engines.voiceprints import Band
-from training.calibration.crowds import ONE_ROOM
+from training.calibration.crowds import ONE_ROOM, OWN_ROOMS
 from training.calibration.scores import Scores
 
 SIZES = (1, 2, 3, 5, 8, 14, 24, 40, 64, 128, 256)
-DRAWS_A_SIZE = 20
+# Most collections are of adults who speak sentences, so those set the rate. Children, lists of
+# words and mixed corpora are drawn less often, to show what a harder collection looks like.
+USUAL_CROWDS = ("libri", "crema", ONE_ROOM, OWN_ROOMS)
+USUAL_DRAWS, OTHER_DRAWS = 30, 6
 QUERIES_A_DRAW = 50
 MEMBERS_QUERIES_A_DRAW = 15
 MIN_STRANGERS = 3
+SHORT_SECONDS = 1.6
 RATES = np.array([0.001, 0.003, 0.01, 0.03, 0.1])
 SMOOTHING = 0.03
+NEAR = 0.8  # in deviations of strangers' scores
 
 
 class Trials(NamedTuple):
@@ -29,7 +35,9 @@ class Trials(NamedTuple):
     best_is_right: np.ndarray
     best: np.ndarray
     sizes: np.ndarray
+    quantiles: np.ndarray  # of the normal distribution, for each of RATES among that many
     crowds: np.ndarray
+    kinds: np.ndarray  # the crowd, size, band and length: each kind is promised the same rate
     centre_evidence: np.ndarray
     spread_evidence: np.ndarray
 
@@ -42,13 +50,13 @@ class Trials(NamedTuple):
 def draw_trials(scores: Scores) -> Trials:
     rng = np.random.default_rng(0)
     pools = {name: scores.crowds == name for name in np.unique(scores.crowds)}
-    pools["mixed"] = scores.crowds != ONE_ROOM
+    pools["mixed"] = ~np.isin(scores.crowds, [ONE_ROOM, OWN_ROOMS])
     draws = [
         trials
         for name, pool in pools.items()
         for size in SIZES
         if size + MIN_STRANGERS <= pool.sum()
-        for _ in range(DRAWS_A_SIZE)
+        for _ in range(USUAL_DRAWS if name in USUAL_CROWDS else OTHER_DRAWS)
         for trials in _draw(scores, name, np.flatnonzero(pool), size, rng)
     ]
     return Trials(*map(np.concatenate, zip(*draws, strict=True)))
@@ -69,52 +77,67 @@ def _draw(
     for band in Band:
         rows = queries[scores.query_bands[queries] == band]
         cohort = measure_cohort(scores.probes[band][np.ix_(probes, sample)], owners)
-        against_all = scores.queries[np.ix_(rows, enrolled)]
+        against_all, seconds = scores.queries[np.ix_(rows, enrolled)], scores.query_seconds[rows]
         against_cohort = against_all[:, cohort.members]
         yield Trials(
             np.isin(scores.query_owners[rows], strangers),
             enrolled[against_all.argmax(axis=1)] == scores.query_owners[rows],
             against_all.max(axis=1),
             np.full(len(rows), size),
+            np.tile(special.ndtri((1 - RATES) ** (1 / size)), (len(rows), 1)),
             np.full(len(rows), crowd),
-            *gather_evidence(cohort, against_cohort, against_all, scores.query_seconds[rows], band),
+            np.char.add(f"{crowd} {size} {band} ", (seconds < SHORT_SECONDS).astype(str)),
+            *gather_evidence(cohort, against_cohort, against_all, seconds, band),
         )
 
 
 def fit_strangers(trials: Trials) -> StrangerModel:
-    """Fit with and without the last regressor, and keep the model that names more members.
+    """Name as many members as possible, while strangers pass at just the promised rates.
 
-    That regressor is the deviation of the query's own scores. It tells much about a classic
-    engine's query, but for a network it mostly adds noise.
+    This is quantile regression, with one change: the thresholds that it keeps low are those met by
+    members, above all by members near the threshold. So it drops evidence that would predict
+    strangers a little better at the members' cost.
     """
-    strangers = Trials(*(column[trials.by_stranger] for column in trials))
-    blind = strangers.spread_evidence.copy()
-    blind[:, -1] = 0
-    models = _regress(strangers), _regress(strangers._replace(spread_evidence=blind))
-    return max(models, key=lambda model: np.sum(trials.named(model) & trials.best_is_right))
+    members = ~trials.by_stranger
+    model = _regress(trials, members)
+    threshold = _thresholds(trials, model.centre, model.spread, model.tail)[:, RATES == 0.01]
+    nearness = np.exp(-0.5 * ((trials.best - threshold[:, 0]) / NEAR) ** 2)
+    return _regress(trials, members * (trials.best_is_right * nearness + 0.02))
 
 
-def _regress(trials: Trials) -> StrangerModel:
-    """Quantile regression: each rate's threshold should be passed by that share of strangers."""
-    z = special.ndtri((1 - RATES) ** (1 / trials.sizes[:, None]))
+def _thresholds(trials: Trials, centre: ArrayLike, spread: ArrayLike, tail: float) -> np.ndarray:
+    """Shape: (num_trials, RATES)."""
+    z = trials.quantiles
+    spreads = np.exp(trials.spread_evidence @ spread)[:, None]
+    return (trials.centre_evidence @ centre)[:, None] + spreads * (z + tail * z**2)
+
+
+def _regress(trials: Trials, stakes: np.ndarray) -> StrangerModel:
+    """`stakes` says how much a low threshold is worth in each trial."""
+    # Members weigh as much as strangers in each kind, so no kind's rate is traded for another's.
+    _, kinds = np.unique(trials.kinds, return_inverse=True)
+    stakes = stakes + 1e-6  # for a kind that no member happened to fall in
+    balance = np.bincount(kinds, trials.by_stranger) / np.bincount(kinds, stakes)
+    prices = (stakes * balance[kinds])[:, None] * RATES
+    strangers, z = trials.by_stranger[:, None], trials.quantiles
     weights = 1 / np.sqrt(RATES) / len(z)
     cuts = np.cumsum([trials.centre_evidence.shape[1], trials.spread_evidence.shape[1]])
 
     def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        centre, spread, tail = np.split(parameters, cuts)
-        spreads = np.exp(trials.spread_evidence @ spread)[:, None]
-        margins = spreads * (z + tail * z**2)
-        excess = (trials.best - trials.centre_evidence @ centre)[:, None] - margins
-        pinball = SMOOTHING * np.logaddexp(0, excess / SMOOTHING) - RATES * excess
-        slopes = (RATES - special.expit(excess / SMOOTHING)) * weights
+        centre, spread, (tail,) = np.split(parameters, cuts)
+        thresholds = _thresholds(trials, centre, spread, tail)
+        excess = (trials.best[:, None] - thresholds) / SMOOTHING
+        costs = strangers * SMOOTHING * np.logaddexp(0, excess) + prices * thresholds
+        slopes = (prices - strangers * special.expit(excess)) * weights
+        spreads = np.exp(trials.spread_evidence @ spread)
         gradient = np.r_[
             slopes.sum(axis=1) @ trials.centre_evidence,
-            (slopes * margins).sum(axis=1) @ trials.spread_evidence,
-            (slopes * spreads * z**2).sum(),
+            (slopes * (z + tail * z**2)).sum(axis=1) * spreads @ trials.spread_evidence,
+            (slopes * z**2).sum(axis=1) @ spreads,
         ]
-        return (pinball * weights).sum(), gradient
+        return (costs * weights).sum(), gradient
 
     bounds = [(None, None)] * cuts[-1] + [(0, None)]  # the tail is no lighter than a Gaussian's
-    best = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-7)
+    best = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-6)
     centre, spread, (tail,) = np.split(best.x.round(4), cuts)
     return StrangerModel(centre=centre.tolist(), spread=spread.tolist(), tail=tail)

@@ -16,7 +16,7 @@ from app.errors import AppError, Problem
 from app.features.frames import Floats
 
 VERSION = 1  # Raise it with any change that moves embeddings.
-MARGIN_FRAMES = 30
+MARGIN_FRAMES = 50
 MIN_WINDOW_FRAMES = 50
 MAX_WINDOW_FRAMES = 1000
 
