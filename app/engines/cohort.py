@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from app.features.frames import Floats
 
 COHORT_SIZE = 64
-TWIN_SCORE = 3.0  # standardized: two members this alike count as one person
+TWIN_SCORES = (3.0, 4.5)  # standardized: members this alike may, and must, be one person
 
 
 @dataclass(frozen=True)
@@ -45,4 +45,5 @@ def _distinct_people(scores: Floats, owners: NDArray[np.intp]) -> NDArray[np.int
     mutual = (totals + totals.T) / np.maximum(trials + trials[:, None], 1)
     # Where a shared microphone makes everyone alike, a twin must stand out from that.
     likeness = np.median(mutual[np.triu_indices(count, 1)]) * max(0, 1 - 3 / count)
-    return np.flatnonzero(~np.triu(mutual > TWIN_SCORE + max(0, likeness), 1).any(axis=0))
+    twins = mutual > np.clip(TWIN_SCORES[0] + likeness, *TWIN_SCORES)
+    return np.flatnonzero(~np.triu(twins, 1).any(axis=0))
