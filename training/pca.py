@@ -1,6 +1,6 @@
 """Fit what the classic engines ship: the principal axes, then each feature set's background.
 
-python -m training.pca ../shared/speech/train
+python -m training.pca SPEECH/train
 """
 
 import argparse
