@@ -104,7 +104,7 @@ def _rates(rates: Mapping[str, Mapping[str, float]], title: str) -> Figure:
         else:
             marker = MARKERS[index % len(MARKERS)]
             axes.plot(places, heights, marker, ms=4, c=colour(index), label=engine, clip_on=False)
-            axes.grid(axis="x")
+            axes.grid(True, axis="x")
     _label_columns(axes, groups, room=110)
     axes.set(xlabel=title, xlim=(-0.6, len(groups) - 0.4))
     _rate_axis(axes, "Identification rate", top=1)
