@@ -26,7 +26,7 @@ def main() -> None:
     if not descriptions.exists():
         torch.save(teacher.describe(examples.voices), descriptions)
     network = train(examples, torch.load(descriptions), arguments.work / "checkpoint.pt")
-    whitening = backend.whitening(backend.embed_voices(network, examples, rng))
+    whitening = backend.whitening(backend.typical_embeddings(network, examples, rng))
     export(torch.nn.Sequential(network, whitening).eval(), arguments.work / "compact.onnx")
 
 

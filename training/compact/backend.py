@@ -1,38 +1,35 @@
-"""A last linear step that lets plain cosine ignore what varies within one voice."""
+"""A last linear step that centres and gently whitens the embeddings, for plain cosine scoring."""
 
 import numpy as np
 import torch
 from numpy.random import Generator
 from torch import Tensor, nn
 
-from training.compact.examples import Examples, varied
+from training.compact.examples import Examples
 from training.compact.network import EMBEDDING_SIZE, Network
 
-NUM_VOICES = 1000
-CROPS_PER_VOICE = 8
-CROP_FRAMES = 200
-# The share of the mean variance added in every direction: training voices vary less than new ones.
-SMOOTHING = 0.5
+# Adults reading sentences are the nearest thing to what the service hears.
+TYPICAL_CORPUS = "libri"
+CROPS_PER_VOICE = 16
+CROP_FRAMES = 300
+# Mean variances added in every direction. Full whitening suits only the voices it was fitted on.
+SMOOTHING = 8
 
 
 @torch.no_grad()
-def embed_voices(network: Network, examples: Examples, rng: Generator) -> Tensor:
-    """Shape: (NUM_VOICES, CROPS_PER_VOICE, EMBEDDING_SIZE)."""
+def typical_embeddings(network: Network, examples: Examples, rng: Generator) -> Tensor:
+    """Shape: (num_crops, EMBEDDING_SIZE)."""
     embeddings = []
-    for index in rng.choice(len(examples.voices), NUM_VOICES, p=examples.voice_shares):
-        crops = [
-            varied(examples.degraded(examples.voices[index], 1, CROP_FRAMES, rng), rng)
-            for _ in range(CROPS_PER_VOICE)
-        ]
-        embeddings.append(network(torch.from_numpy(np.stack(crops))))
-    return torch.stack(embeddings)
+    for voice, corpus in zip(examples.voices, examples.corpora, strict=True):
+        if corpus == TYPICAL_CORPUS:
+            crops = [examples.degraded(voice, 1, CROP_FRAMES, rng) for _ in range(CROPS_PER_VOICE)]
+            embeddings.append(network(torch.from_numpy(np.stack(crops))))
+    return torch.cat(embeddings)
 
 
 def whitening(embeddings: Tensor) -> nn.Linear:
-    """Remove the mean, then normalise the within-class covariance."""
-    deviations = (embeddings - embeddings.mean(dim=1, keepdim=True)).flatten(0, 1)
-    variances, axes = torch.linalg.eigh(deviations.T.cov())
+    variances, axes = torch.linalg.eigh(embeddings.T.cov())
     matrix = (axes / (variances + SMOOTHING * variances.mean()).sqrt()).T
     layer = nn.Linear(EMBEDDING_SIZE, EMBEDDING_SIZE)
-    layer.load_state_dict({"weight": matrix, "bias": -matrix @ embeddings.mean(dim=(0, 1))})
+    layer.load_state_dict({"weight": matrix, "bias": -matrix @ embeddings.mean(dim=0)})
     return layer
