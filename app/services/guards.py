@@ -11,43 +11,37 @@ from app.services.likeness import Likeness
 MIN_SECONDS = 2.0
 TASTE_SECONDS, TASTE_PIECES = 4, 4  # enough to know a voice, however long its recordings are
 TURN_SECONDS, MAX_TURNS, MIN_TURNS_A_VOICE = 1.5, 12, 2
-# The least likeness of one voice. Within a recording the microphone is shared, so it is higher.
-ACROSS_RECORDINGS = 0.15
-WITHIN_A_RECORDING = 0.4
+# The least likeness of one voice: higher with more speech, and where the microphone is shared.
+HEARD_SECONDS = (4, 8)
+ACROSS_RECORDINGS = {"campplus": (0.15, 0.25), "compact": (0.1, 0.15)}
+WITHIN_A_RECORDING = {"campplus": 0.4, "compact": 0.33}
 
 
 def differ(judge: Likeness, known: Sequence[Recording], other: Recording) -> bool:
-    return likeness_across(judge, known, other) < ACROSS_RECORDINGS
-
-
-def holds_several(judge: Likeness, recording: Recording) -> bool:
-    return likeness_within(judge, recording) < WITHIN_A_RECORDING
-
-
-def likeness_across(judge: Likeness, known: Sequence[Recording], other: Recording) -> float:
-    """1 where there is too little speech to tell."""
     seconds = min(sum(recording.speech_seconds for recording in known), other.speech_seconds)
     if seconds < MIN_SECONDS:
-        return 1
+        return False
     band = Band.shared_by([*known, other])
     first, second = (
         judge.network.voiceprint([in_band(piece, band) for piece in _taste(side)])
         for side in (known, [other])
     )
-    return float(judge.between(first, second, seconds, band))
+    floor = np.interp(seconds, HEARD_SECONDS, ACROSS_RECORDINGS[judge.network.name])
+    return bool(judge.between(first, second, seconds, band) < floor)
 
 
-def likeness_within(judge: Likeness, recording: Recording) -> float:
-    """Between the two groups into which the recording's pieces fall most clearly."""
+def holds_several(judge: Likeness, recording: Recording) -> bool:
+    """Whether the recording's pieces fall into two groups that are unlike each other."""
     pieces = evenly_spaced(speech_pieces(recording, TURN_SECONDS), MAX_TURNS)
     sizes = range(MIN_TURNS_A_VOICE, len(pieces) - MIN_TURNS_A_VOICE + 1)
     if not sizes:
-        return 1
+        return False
     embeddings = np.stack([judge.network.query(piece) for piece in pieces])
     main_axis = np.linalg.svd(embeddings - embeddings.mean(axis=0), full_matrices=False)[0][:, 0]
     ordered, band = embeddings[np.argsort(main_axis)], Band.shared_by([recording])
-    return min(
-        float(judge.between(ordered[:size].sum(0), ordered[size:].sum(0), TURN_SECONDS, band))
+    return any(
+        judge.between(ordered[:size].sum(0), ordered[size:].sum(0), TURN_SECONDS, band)
+        < WITHIN_A_RECORDING[judge.network.name]
         for size in sizes
     )
 

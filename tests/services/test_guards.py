@@ -56,6 +56,11 @@ def test_two_people_taking_turns_are_noticed_and_one_is_not(judge, readers, line
     assert np.mean(noticed) >= 0.7
 
 
+def test_the_example_stranger_is_refused_for_either_example_speaker(judge):
+    for name in ("linda-1", "john-1"):
+        assert guards.differ(judge, [Recording(samples(name))], Recording(samples("stranger-1")))
+
+
 def test_a_word_is_too_little_to_refuse(judge):
     word = Recording(samples("john-2")[:RATE])
     assert not guards.differ(judge, [Recording(samples("linda-2"))], word)

@@ -9,7 +9,7 @@ import numpy as np
 from app.engines import classic
 from app.engines.calibration import Calibration
 from app.engines.neural.store import ModelStore
-from app.engines.registry import BUILT_IN_MODELS, shipped_calibration_path
+from app.engines.registry import BUILT_IN_MODELS, shipped_calibration, shipped_calibration_path
 from training import corpus
 from training.calibration.crowds import Speaker, load_crowds
 from training.calibration.fit import Trials, draw_trials, fit_strangers
@@ -38,7 +38,9 @@ def main() -> None:
         engine = classic.create(name) if ":" in name else store.load(name)
         scores = score_crowds(engine, speakers)
         trials = draw_trials(scores)
-        calibration = Calibration(scale=scores.scale, strangers=fit_strangers(trials))
+        # Too few speakers are held out to fit slopes, so `compact` has those of the other network.
+        slopes_of = shipped_calibration("campplus").strangers if name == "compact" else None
+        calibration = Calibration(scale=scores.scale, strangers=fit_strangers(trials, slopes_of))
         calibration.write(shipped_calibration_path(name))
         print(name, _strangers_named(trials, calibration), flush=True)
 

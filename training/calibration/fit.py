@@ -91,18 +91,20 @@ def _draw(
         )
 
 
-def fit_strangers(trials: Trials) -> StrangerModel:
+def fit_strangers(trials: Trials, slopes_of: StrangerModel | None = None) -> StrangerModel:
     """Name as many members as possible, while strangers pass at just the promised rates.
 
     This is quantile regression, with one change: the thresholds that it keeps low are those met by
     members, above all by members near the threshold. So it drops evidence that would predict
     strangers a little better at the members' cost.
+
+    With `slopes_of`, only the level and the caution for few members are fitted.
     """
     members = ~trials.by_stranger
-    model = _regress(trials, members)
+    model = _regress(trials, members, slopes_of)
     threshold = _thresholds(trials, model.centre, model.spread, model.tail)[:, RATES == 0.01]
     nearness = np.exp(-0.5 * ((trials.best - threshold[:, 0]) / NEAR) ** 2)
-    return _regress(trials, members * (trials.best_is_right * nearness + 0.02))
+    return _regress(trials, members * (trials.best_is_right * nearness + 0.02), slopes_of)
 
 
 def _thresholds(trials: Trials, centre: ArrayLike, spread: ArrayLike, tail: float) -> np.ndarray:
@@ -112,7 +114,7 @@ def _thresholds(trials: Trials, centre: ArrayLike, spread: ArrayLike, tail: floa
     return (trials.centre_evidence @ centre)[:, None] + spreads * (z + tail * z**2)
 
 
-def _regress(trials: Trials, stakes: np.ndarray) -> StrangerModel:
+def _regress(trials: Trials, stakes: np.ndarray, slopes_of: StrangerModel | None) -> StrangerModel:
     """`stakes` says how much a low threshold is worth in each trial."""
     # Members weigh as much as strangers in each kind, so no kind's rate is traded for another's.
     _, kinds = np.unique(trials.kinds, return_inverse=True)
@@ -138,6 +140,10 @@ def _regress(trials: Trials, stakes: np.ndarray) -> StrangerModel:
         return (costs * weights).sum(), gradient
 
     bounds = [(None, None)] * cuts[-1] + [(0, None)]  # the tail is no lighter than a Gaussian's
+    if slopes_of:
+        given = [*slopes_of.centre, *slopes_of.spread, slopes_of.tail]
+        free = (0, 1, cuts[0])  # both constants, and the centre's caution
+        bounds = [bounds[at] if at in free else (value, value) for at, value in enumerate(given)]
     best = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-6)
     centre, spread, (tail,) = np.split(best.x.round(4), cuts)
     return StrangerModel(centre=centre.tolist(), spread=spread.tolist(), tail=tail)
