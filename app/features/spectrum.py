@@ -1,7 +1,7 @@
 """The short-time power spectrum from which every classic feature starts."""
 
 import numpy as np
-from scipy import fft
+import scipy  # loads each part when it is first used
 
 from app.features.frames import FFT_SIZE, FRAME_LENGTH, FRAME_STEP, Floats, split_frames
 
@@ -33,6 +33,6 @@ def weighted_power(samples: Floats, weights: Floats, *, pre_emphasis: float = 0)
             block[1:] -= pre_emphasis * block[:-1]
             block[0] -= pre_emphasis * (samples[max(first - 1, 0)] - offset)
         np.multiply(split_frames(block), HAMMING_WINDOW, out=padded[:count, :FRAME_LENGTH])
-        parts = fft.rfft(padded[:count]).view(np.float32)
+        parts = scipy.fft.rfft(padded[:count]).view(np.float32)
         np.matmul(np.square(parts, out=parts), paired_weights, out=sums[start : start + count])
     return sums

@@ -6,6 +6,7 @@ from app.engines.neural.frontend import FrontEnd
 from app.engines.registry import CALIBRATION_FILE, Recognizer, Registry, shipped_calibration
 from app.errors import AppError, Problem
 from app.services.answers import EngineList, EngineSummary
+from app.services.calibrating import calibrate
 from app.services.profiles import ProfileBuilder, Progress
 
 
@@ -36,8 +37,6 @@ class ModelService:
         calibration_folder: Path | None = None,
     ) -> None:
         """Every speaker's voiceprint is built before the model goes live."""
-        from app.services.calibrating import calibrate  # loads scipy.fft, which serving does not
-
         name = name.lower()
         if name == "campplus" and calibration_folder:
             raise AppError(Problem.INVALID_REQUEST, "campplus is calibrated. Leave the folder out.")

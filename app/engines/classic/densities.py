@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import ClassVar, Protocol, Self
 
 import numpy as np
+import scipy  # loads each part when it is first used
 from numpy.typing import NDArray
-from scipy import special
 
 from app.features.frames import Floats
 
@@ -88,7 +88,7 @@ class GeneralizedGammas:
         gaps = np.log1p(means[1:]) - powers * means[0]
         shapes = _gamma_shapes(gaps)
         likelihoods = (
-            np.log(powers) + shapes * (np.log(shapes) - gaps - 1) - special.gammaln(shapes)
+            np.log(powers) + shapes * (np.log(shapes) - gaps - 1) - scipy.special.gammaln(shapes)
         )
         scales = -cls.LOCATION * ((1 + means[1:]) / shapes) ** (1 / powers)
         best = likelihoods.argmax(axis=0)
@@ -99,7 +99,7 @@ class GeneralizedGammas:
         constants = (
             np.log(self.powers / -self.LOCATION)
             + self.shapes * np.log(rates)
-            - special.gammaln(self.shapes)
+            - scipy.special.gammaln(self.shapes)
             - rates
         )
         return np.column_stack(
@@ -123,5 +123,5 @@ def _gamma_shapes(gaps: Doubles) -> Doubles:
     """Solve log k − ψ(k) = gap. The left side is nearly proportional to 1 / k."""
     shapes: Doubles = (3 - gaps + np.sqrt((gaps - 3) ** 2 + 24 * gaps)) / (12 * gaps)
     for _ in range(3):
-        shapes *= (np.log(shapes) - special.digamma(shapes)) / gaps
+        shapes *= (np.log(shapes) - scipy.special.digamma(shapes)) / gaps
     return shapes

@@ -9,7 +9,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.cluster import hierarchy
+import scipy  # loads each part when it is first used
 
 from app.engines.voiceprints import Band
 from app.features.frames import FRAMES_PER_SECOND, Floats
@@ -69,6 +69,7 @@ class Clusterer:
             return np.arange(len(piece))
         embeddings = self.cells.embeddings[piece]
         alike = self.likeness.between(embeddings, embeddings, WINDOW_SECONDS, self.band)
+        hierarchy = scipy.cluster.hierarchy
         tree = hierarchy.linkage((1 - alike[np.triu_indices(len(piece), 1)]).clip(0), "average")
         count = max(1 + int(np.count_nonzero(tree[:, 2] > 1 - SAME_GROUP)), fewest)
         return _renumbered(hierarchy.fcluster(tree, count, "maxclust"))

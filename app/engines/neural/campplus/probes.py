@@ -6,7 +6,7 @@ The voices are synthesized: copies of three of the example clips.
 from pathlib import Path
 
 import numpy as np
-from scipy import fft
+import scipy  # loads each part when it is first used
 
 from app.audio.decoding import decode
 from app.audio.recording import Recording
@@ -45,5 +45,5 @@ def _decay(seconds: float) -> Floats:
 
 def _filtered(samples: Floats, response: Floats) -> Floats:
     """Circular convolution with a response of unit energy."""
-    spectrum = fft.rfft(samples) * fft.rfft(response / np.linalg.norm(response))
-    return fft.irfft(spectrum).astype(np.float32)
+    spectrum = scipy.fft.rfft(samples) * scipy.fft.rfft(response / np.linalg.norm(response))
+    return scipy.fft.irfft(spectrum).astype(np.float32)
