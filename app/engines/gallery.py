@@ -75,13 +75,17 @@ class Gallery:
         self._matrix.expect(count)
 
     def put(self, speaker_id: str, name: str, voiceprint: Voiceprint | Unusable) -> None:
+        self.put_all([(speaker_id, name, voiceprint)])
+
+    def put_all(self, speakers: Sequence[tuple[str, str, Voiceprint | Unusable]]) -> None:
         with self._lock.writing():
-            self._forget(speaker_id)
-            if isinstance(voiceprint, Unusable):
-                self._omissions[speaker_id] = Omission(speaker_id, name, voiceprint.reason)
-            else:
-                self._matrix.add(speaker_id, voiceprint)
-                self._names[speaker_id] = name
+            for speaker_id, name, voiceprint in speakers:
+                self._forget(speaker_id)
+                if isinstance(voiceprint, Unusable):
+                    self._omissions[speaker_id] = Omission(speaker_id, name, voiceprint.reason)
+                else:
+                    self._matrix.add(speaker_id, voiceprint)
+                    self._names[speaker_id] = name
 
     def remove(self, speaker_id: str) -> None:
         with self._lock.writing():

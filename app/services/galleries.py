@@ -17,6 +17,7 @@ from app.storage.database import Database
 PATIENCE_SECONDS = 15  # a rebuild that will end sooner is waited for
 GLANCE_SECONDS = 0.5  # long enough to tell how fast a rebuild goes
 MAX_GALLERIES = 1000  # in memory; the one used longest ago is read again when it is next asked
+BATCH_SIZE = 1000
 NOT_BUILT_YET = Unusable("This speaker has just changed, and their voiceprint is being built.")
 
 log = logging.getLogger(__name__)
@@ -138,21 +139,21 @@ class LiveGallery:
             return next(iter(self._lacking), None)
 
     def _reload(self, listed: Iterable[str]) -> None:
-        ids = dict.fromkeys(listed)
-        gone = set(ids)
+        ids = list(dict.fromkeys(listed))
         self.gallery.expect(len(ids))
+        for start in range(0, len(ids), BATCH_SIZE):
+            self._reload_batch(ids[start : start + BATCH_SIZE])
+
+    def _reload_batch(self, ids: list[str]) -> None:
         with self._database.read() as connection:
             fingerprint = self.recognizer.fingerprint
-            for member in voiceprints.members(connection, self._collection, fingerprint, ids):
-                gone.remove(member.id)
-                self.gallery.put(member.id, member.name, member.voiceprint or NOT_BUILT_YET)
-                if member.voiceprint is None:
-                    self._lacking[member.id] = None
-                else:
-                    self._lacking.pop(member.id, None)
-        for speaker_id in gone:
+            members = voiceprints.members(connection, self._collection, fingerprint, ids)
+        self.gallery.put_all([(id_, name, built or NOT_BUILT_YET) for id_, name, built in members])
+        for speaker_id in set(ids).difference(id_ for id_, _, _ in members):
             self.gallery.remove(speaker_id)
-            self._lacking.pop(speaker_id, None)
+        for speaker_id in self._lacking.keys() & ids:
+            del self._lacking[speaker_id]
+        self._lacking |= {id_: None for id_, _, built in members if built is None}
 
     def _probes(self, ids: Collection[str]) -> dict[str, list[Probe]]:
         with self._database.read() as connection:

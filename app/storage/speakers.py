@@ -100,7 +100,7 @@ def roster(connection: Connection, collection: str | None = None) -> dict[str, L
 def ids_in(connection: Connection, collection: str) -> list[str]:
     """Oldest first."""
     query = select(speakers.c.id).where(speakers.c.collection == collection)
-    return list(connection.scalars(query.order_by(*speakers.c["created_at", "id"])))
+    return list(connection.scalars(query.order_by(*speakers.c["created_at", "id"])).all())
 
 
 def ids_named(connection: Connection, collection: str, names: Iterable[str]) -> dict[str, str]:

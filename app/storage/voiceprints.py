@@ -1,85 +1,84 @@
 """Voiceprints: plain arrays derived from the samples, one row a speaker and engine fingerprint."""
 
 import io
-from collections.abc import Collection, Iterator
-from typing import Any, NamedTuple
+import json
+import math
+from collections.abc import Collection, Sequence
+from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Select, and_, select
+from sqlalchemy import Connection, Select, and_, bindparam, select
 
 from app.engines.registry import Recognizer
 from app.engines.voiceprints import Probe, Profile, Unusable, Voiceprint
+from app.features.frames import Floats
 from app.storage.speakers import StoredSpeaker
 from app.storage.tables import speakers, voiceprints
 
-BATCH_SIZE = 2000
+# A speaker's id and name, with no voiceprint if that is missing or stale.
+Member = tuple[str, str, Voiceprint | Unusable | None]
 
 
-class Member(NamedTuple):
-    """A speaker, with no voiceprint if that is missing or stale."""
-
-    id: str
-    name: str
-    voiceprint: Voiceprint | Unusable | None
-
-
-def _fresh(fingerprint: str, *columns: Any) -> Select[*tuple[Any, ...]]:
+def _fresh(*columns: Any) -> Select[*tuple[Any, ...]]:
     return select(*columns).outerjoin_from(
         speakers,
         voiceprints,
         and_(
             voiceprints.c.speaker_id == speakers.c.id,
-            voiceprints.c.fingerprint == fingerprint,
+            voiceprints.c.fingerprint == bindparam("fingerprint"),
             voiceprints.c.audio_digest == speakers.c.audio_digest,
         ),
     )
 
 
+_LISTED = speakers.c.id.in_(bindparam("ids", expanding=True))
+_MEMBERS = _fresh(
+    speakers.c["id", "collection", "name"], voiceprints.c["unusable", "narrowband", "vectors"]
+).where(_LISTED)
+_PROBES = _fresh(speakers.c.id, voiceprints.c.probes).where(_LISTED)
+
+
 def members(
-    connection: Connection, collection: str, fingerprint: str, ids: Collection[str]
-) -> Iterator[Member]:
+    connection: Connection, collection: str, fingerprint: str, ids: Sequence[str]
+) -> list[Member]:
     """Those of the speakers that the collection still has, in the order given.
 
     A matrix product rounds by the row, so a restart should fill a gallery in the same order.
     """
-    query = _fresh(
-        fingerprint,
-        speakers.c["id", "collection", "name"],
-        voiceprints.c["unusable", "narrowband", "vectors"],
-    )
-    wanted = list(ids)
-    for start in range(0, len(wanted), BATCH_SIZE):
-        places = {id_: place for place, id_ in enumerate(wanted[start : start + BATCH_SIZE])}
-        rows = connection.execute(query.where(speakers.c.id.in_(places)))
-        for id_, home, name, unusable, narrowband, vectors in sorted(
-            rows, key=lambda row: places[row.id]
-        ):
-            if home != collection:
-                continue
-            if unusable is not None:
-                yield Member(id_, name, Unusable(unusable))
-            elif vectors is None:
-                yield Member(id_, name, None)
-            else:
-                bands = np.frombuffer(vectors, "<f4").reshape(2, -1)
-                yield Member(id_, name, Voiceprint(bands, narrowband))
+    rows = connection.execute(_MEMBERS, {"fingerprint": fingerprint, "ids": ids}).all()
+    found = {
+        id_: (id_, name, _voiceprint(unusable, narrowband, vectors))
+        for id_, home, name, unusable, narrowband, vectors in rows
+        if home == collection
+    }
+    return [found[id_] for id_ in ids if id_ in found]
+
+
+def _voiceprint(
+    unusable: str | None, narrowband: bool, vectors: bytes | None
+) -> Voiceprint | Unusable | None:
+    if unusable is not None:
+        return Unusable(unusable)
+    if vectors is None:
+        return None
+    return Voiceprint(np.ndarray((2, len(vectors) // 8), "<f4", vectors), narrowband)
 
 
 def lacking(
     connection: Connection, fingerprint: str, ids: Collection[str] | None = None
 ) -> list[str]:
     """The speakers, of any collection, whose voiceprint is missing or stale."""
-    query = _fresh(fingerprint, speakers.c.id).where(voiceprints.c.speaker_id.is_(None))
+    query = _fresh(speakers.c.id).where(voiceprints.c.speaker_id.is_(None))
     if ids is not None:
         query = query.where(speakers.c.id.in_(ids))
-    return list(connection.scalars(query))
+    return list(connection.scalars(query, {"fingerprint": fingerprint}))
 
 
 def probes(
     connection: Connection, fingerprint: str, ids: Collection[str]
 ) -> dict[str, list[Probe]]:
-    query = _fresh(fingerprint, speakers.c.id, voiceprints.c.probes).where(speakers.c.id.in_(ids))
-    return {id_: _unpack_probes(packed) for id_, packed in connection.execute(query).all() if packed}
+    rows = connection.execute(_PROBES, {"fingerprint": fingerprint, "ids": list(ids)}).all()
+    return {id_: _unpack_probes(packed) for id_, packed in rows if packed}
 
 
 def save(
@@ -116,14 +115,17 @@ def delete_outdated(connection: Connection, recognizer: Recognizer) -> None:
 
 
 def pack_probes(probes: list[Probe]) -> bytes:
-    file = io.BytesIO()
-    np.save(file, [probe.seconds for probe in probes], allow_pickle=False)
-    for probe in probes:
-        for query in probe.bands:
-            np.save(file, query, allow_pickle=False)
-    return file.getvalue()
+    """A line of JSON with each probe's seconds and shapes, and then all the numbers."""
+    header = [(probe.seconds, [query.shape for query in probe.bands]) for probe in probes]
+    numbers = (query.astype("<f4").tobytes() for probe in probes for query in probe.bands)
+    return b"".join([json.dumps(header).encode(), b"\n", *numbers])
 
 
 def _unpack_probes(packed: bytes) -> list[Probe]:
     file = io.BytesIO(packed)
-    return [Probe(float(seconds), (np.load(file), np.load(file))) for seconds in np.load(file)]
+
+    def read(shape: list[int]) -> Floats:
+        return np.frombuffer(file.read(4 * math.prod(shape)), "<f4").reshape(shape)
+
+    header = json.loads(file.readline())
+    return [Probe(seconds, (read(wide), read(narrow))) for seconds, (wide, narrow) in header]
