@@ -15,8 +15,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from app.api.work import usable_cores
 from app.cli.output import progress
+from app.cores import usable_cores
 from app.evaluation.evaluate import evaluate, load_engines
 from app.evaluation.metrics import Counts, bootstrap
 from app.evaluation.plots import draw

@@ -1,13 +1,14 @@
 """What happens around every request: its id, the key check, errors, the log and the metrics."""
 
+import asyncio
 import logging
 import re
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextvars import ContextVar
 from http import HTTPMethod
 from uuid import uuid4
 
-from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -18,6 +19,7 @@ from app.services.metrics import Metrics
 
 PUBLIC_PATH = re.compile(r"/(health|docs|openapi\.json|favicon\.ico|(console|docs)/.*)?")
 SAFE_REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+GATE_THREADS = 40  # many, since a database that hangs must fail its callers side by side
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 log = logging.getLogger("app.requests")
@@ -70,13 +72,16 @@ class Guard:
     def __init__(self, app: ASGIApp, gate: Gate) -> None:
         self._app = app
         self._gate = gate
+        self._pool = ThreadPoolExecutor(GATE_THREADS, thread_name_prefix="gate")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         try:
             if not PUBLIC_PATH.fullmatch(scope["path"]):
-                scope["user"] = await run_in_threadpool(self._gate.admit, HTTPConnection(scope))
+                scope["user"] = await asyncio.get_running_loop().run_in_executor(
+                    self._pool, self._gate.admit, HTTPConnection(scope)
+                )
             return await self._app(scope, receive, send)
         except Exception as exception:
             return await problems.respond(exception)(scope, receive, send)

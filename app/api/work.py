@@ -1,14 +1,11 @@
 """Runs CPU work off the event loop, behind a bounded queue."""
 
 import asyncio
-import os
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import copy_context
-from math import ceil
-from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from app.errors import AppError, Problem
@@ -16,15 +13,6 @@ from app.services.metrics import Metrics
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-
-CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
-
-
-def usable_cores() -> int:
-    """The cores that this process may run on, or fewer under a container's quota."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    quota, period = CPU_QUOTA.read_text().split() if CPU_QUOTA.exists() else ("max", "")
-    return min(cores or 1, ceil(int(quota) / int(period))) if quota != "max" else cores or 1
 
 
 class Places:

@@ -1,5 +1,6 @@
 """The `voiceid` command."""
 
+import gc
 import os
 import sys
 
@@ -9,11 +10,14 @@ from app.cli.output import note
 from app.errors import AppError
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+LAZY_COLLECTION = 50_000  # new objects
 
 
 def main() -> None:
     # Requests run side by side, on one core each. Once numpy has loaded, its threads exist.
     os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    # Importing makes many objects and no garbage, so looking for some only slows the start.
+    gc.set_threshold(LAZY_COLLECTION)
     try:
         command_table()(prog_name="voiceid")
     except AppError as error:

@@ -51,7 +51,7 @@ def evaluate(
     if max_false_match_rate is not None and not 0 < max_false_match_rate <= 1:
         raise BadParameter("it must be above 0 and at most 1.", param_hint="--max-false-match-rate")
     settings = load_settings()
-    from app.api.work import usable_cores
+    from app.cores import usable_cores
     from app.evaluation import evaluate as evaluation
     from app.evaluation.page import render
     from app.services.intake import audio_limits

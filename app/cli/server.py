@@ -1,5 +1,6 @@
 """Runs the application under uvicorn, in one process or several."""
 
+import gc
 import logging
 import os
 import signal
@@ -14,8 +15,8 @@ from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
 from app.api.logs import configure_logging
-from app.api.work import usable_cores
 from app.cli.local import load_settings
+from app.cores import usable_cores
 from app.errors import AppError, Problem
 from app.main import create_app
 from app.services.container import Services
@@ -36,6 +37,7 @@ UVICORN_OPTIONS: dict[str, Any] = {
     "timeout_graceful_shutdown": 25,
     "timeout_worker_healthcheck": 60,  # a busy machine is slow to start a worker
 }
+PROMPT_COLLECTION = 700  # new objects, as is usual: a refused request's garbage holds its audio
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +60,7 @@ def _run_alone(settings: Settings, host: str, port: int) -> None:
         on_fault.enter_context(services)
         engine = _default_engine(services)
         listener = on_fault.enter_context(_listen(host, port))
-        warm_up(services)
+        _settle(services)
         on_fault.pop_all()
     _announce(settings, listener, engine, workers=1)
     uvicorn.Server(uvicorn.Config(app, **UVICORN_OPTIONS)).run([listener])
@@ -81,8 +83,14 @@ def create_worker() -> FastAPI:
     settings = load_settings()
     configure_logging(settings.log_level)
     app = create_app(settings)
-    warm_up(app.state.backend.services)
+    _settle(app.state.backend.services)
     return app
+
+
+def _settle(services: Services) -> None:
+    warm_up(services)
+    gc.freeze()  # what is loaded stays, so no request need wait while it is searched for garbage
+    gc.set_threshold(PROMPT_COLLECTION)
 
 
 def _default_engine(services: Services) -> str:

@@ -5,6 +5,7 @@ from typing import Self
 
 from sqlalchemy import select
 
+from app.cores import usable_cores
 from app.engines.registry import Registry
 from app.errors import AppError, Problem
 from app.services.enrollment import EnrollmentService
@@ -34,7 +35,7 @@ class Services:
         self.metrics = metrics = Metrics()
         self.labels = labels = Labels(settings)
         self.intake = intake = Intake(settings, metrics)
-        self.profiles = profiles = ProfileBuilder(database)
+        self.profiles = profiles = ProfileBuilder(database, settings.threads or usable_cores())
         self.galleries = galleries = Galleries(database, profiles)
 
         self.keys = KeyService(database, labels, settings.api_key)

@@ -2,6 +2,9 @@
 
 import logging
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
+from functools import partial
 
 import numpy as np
 from soundfile import LibsndfileError
@@ -17,6 +20,7 @@ from app.storage.speakers import StoredSample, StoredSpeaker
 
 # More adds nothing to a voiceprint, and would make each added sample slower than the last.
 MAX_SPEECH_SECONDS = 180
+SPEAKERS_A_THREAD = 8  # in one turn at rebuilding, for which another process may be waiting
 
 Progress = Callable[[int, int], None]
 
@@ -24,8 +28,9 @@ log = logging.getLogger(__name__)
 
 
 class ProfileBuilder:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, threads: int) -> None:
         self._database = database
+        self._threads = threads
 
     def recordings(
         self, samples: Sequence[StoredSample], at_hand: Mapping[str, Recording]
@@ -76,17 +81,23 @@ class ProfileBuilder:
 
     def rebuild_once(self, recognizer: Recognizer, speaker_id: str) -> None:
         """As `rebuild`, but processes take turns, so that none repeats another's work."""
-        with self._database.exclusive(f"rebuild-{recognizer.fingerprint}"):
+        with self._turn(recognizer):
             self.rebuild(recognizer, speaker_id)
 
     def rebuild_all(self, recognizer: Recognizer, on_progress: Progress) -> int:
         """Build what any collection lacks, and return the number of speakers."""
         with self._database.read() as connection:
             ids = voiceprints.lacking(connection, recognizer.fingerprint)
-        for done, speaker_id in enumerate(ids, 1):
-            self.rebuild_once(recognizer, speaker_id)
-            on_progress(done, len(ids))
+        size = SPEAKERS_A_THREAD * self._threads
+        for start in range(0, len(ids), size):
+            with self._turn(recognizer), ThreadPoolExecutor(self._threads) as pool:
+                built = pool.map(partial(self.rebuild, recognizer), ids[start : start + size])
+                for done, _ in enumerate(built, start + 1):
+                    on_progress(done, len(ids))
         return len(ids)
+
+    def _turn(self, recognizer: Recognizer) -> AbstractContextManager[object]:
+        return self._database.exclusive(f"rebuild-{recognizer.fingerprint}")
 
     def delete_outdated(self, recognizer: Recognizer) -> None:
         with self._database.write() as connection:
