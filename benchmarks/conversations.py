@@ -23,14 +23,15 @@ from pyannote.metrics.identification import IdentificationErrorRate
 from app.features.frames import SAMPLE_RATE, Floats
 from benchmarks.enrolled import (
     Person,
-    Server,
     arguments,
+    enroll,
     galleries,
     read,
     read_people,
     report,
     serve,
 )
+from benchmarks.servers import Server
 
 NUM_GALLERIES = 10
 CONVERSATIONS_A_GALLERY = 6
@@ -89,7 +90,7 @@ def joined(server: Server, engine: str, people: list[Person]) -> bool:
     apart = DiarizationErrorRate(COLLAR_SECONDS)
     counts = []
     for collection, enrolled, strangers in galleries(people, NUM_GALLERIES):
-        server.enroll(enrolled, collection)
+        enroll(server, enrolled, collection)
         for _ in range(CONVERSATIONS_A_GALLERY):
             cast = {enrolled[i].name: enrolled[i] for i in rng.permutation(len(enrolled))[:3]}
             cast[STRANGER] = strangers[rng.integers(len(strangers))]
@@ -155,7 +156,7 @@ def write_long(path: Path, speakers: Speakers, seconds: float) -> None:
 def cost(server: Server, engine: str, people: Sequence[Person]) -> bool:
     """Eight people talk for six minutes, and then for an hour."""
     collection, enrolled, strangers = next(galleries(list(people), 1))
-    server.enroll(enrolled, collection)
+    enroll(server, enrolled, collection)
     speakers = {person.name: person.sessions[0] for person in [*enrolled[:6], *strangers[:2]]}
     took = {}
     for minutes in (6, 60):

@@ -29,7 +29,8 @@ class Server:
     started: float  # by time.perf_counter
 
     def post(self, path: str, audio: Floats | Path, **fields: object) -> httpx.Response:
-        with audio.open("rb") if isinstance(audio, Path) else BytesIO(wav(audio)) as file:
+        file = audio.open("rb") if isinstance(audio, Path) else BytesIO(wav(audio.clip(-1, 1)))
+        with file:
             return self.http.post(path, data=fields, files={"audio": file}).raise_for_status()
 
     def processor_seconds(self) -> float:

@@ -16,7 +16,8 @@ import numpy as np
 from websockets.asyncio.client import connect
 
 from app.features.frames import SAMPLE_RATE, Floats
-from benchmarks.enrolled import Person, Server, arguments, galleries, read_people, report, serve
+from benchmarks.enrolled import Person, arguments, enroll, galleries, read_people, report, serve
+from benchmarks.servers import Server
 
 NUM_GALLERIES = 4
 ENROLLED_SECONDS = 8
@@ -71,7 +72,7 @@ def events_of(server: Server, collection: str, samples: Floats) -> list[dict]:
 def names(server: Server, engine: str, people: list[Person]) -> bool:
     waits, wrong, named_strangers = [], [], []
     for collection, enrolled, strangers in galleries(people, NUM_GALLERIES):
-        server.enroll(enrolled, collection)
+        enroll(server, enrolled, collection)
         for person in enrolled:
             for session in person.sessions:
                 events = events_of(server, collection, session[: ENROLLED_SECONDS * SAMPLE_RATE])
@@ -101,7 +102,7 @@ def names(server: Server, engine: str, people: list[Person]) -> bool:
 
 def cuts(server: Server, engine: str, people: list[Person]) -> bool:
     collection, enrolled, strangers = next(galleries(people, 1))
-    server.enroll(enrolled, collection)
+    enroll(server, enrolled, collection)
     cast = enrolled[0], strangers[0], enrolled[1]
     data = pcm(np.concatenate([person.sessions[0][: 6 * SAMPLE_RATE] for person in cast]))
     edges = [0, *np.sort(np.random.default_rng(0).integers(len(data), size=200)), len(data)]
@@ -114,7 +115,7 @@ def cuts(server: Server, engine: str, people: list[Person]) -> bool:
 
 def load(server: Server, engine: str, people: list[Person]) -> bool:
     collection, enrolled, strangers = next(galleries(people, 1))
-    server.enroll(enrolled, collection)
+    enroll(server, enrolled, collection)
     cast = [*enrolled[: NUM_STREAMS // 2], *strangers[: NUM_STREAMS // 2]]
     sounds = [pcm(np.resize(person.sessions[0], LIVE_SECONDS * SAMPLE_RATE)) for person in cast]
     size = int(LIVE_MESSAGE_SECONDS * BYTES_A_SECOND)

@@ -45,11 +45,12 @@ class Crowd:
         flacs = [encode_flac(samples) for samples in audio] or [b""]
         rows = self._rows(ids, collection, flacs, rng)
         database = open_database(Settings(**{"database_url": None, **data}))
-        with database.write() as connection:
-            while batch := list(islice(rows, BATCH_SIZE)):
-                filled = tables.speakers, tables.samples, tables.voiceprints
+        filled = tables.speakers, tables.samples, tables.voiceprints
+        while batch := list(islice(rows, BATCH_SIZE)):
+            with database.write() as connection:
                 for table, values in zip(filled, zip(*batch, strict=True), strict=True):
                     connection.execute(table.insert(), values)
+        with database.write() as connection:
             events.record_each(connection, "benchmark", "imported", dict.fromkeys(ids, collection))
         if data.get("database_url"):
             with database.read() as connection:  # or PostgreSQL would, during the measurements
