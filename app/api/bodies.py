@@ -217,6 +217,11 @@ async def _text_fields(
         if isinstance(part, UploadFile):
             size += part.size or 0
             ByteLimit(MAX_TEXT_FILE_BYTES, "for files other than `audio`").check(size)
+            if part.filename and not part.size:  # a file picker left blank sends no name either
+                raise AppError(
+                    Problem.INVALID_REQUEST,
+                    f"{name}: the file is empty. Send it whole, or not at all.",
+                )
         value = part if isinstance(part, str) else await part.read()
         if value and name == "among":
             fields[name] = among

@@ -11,6 +11,7 @@ from app.services.timeline.answers import Timeline, Turn
 from app.services.timeline.rttm import as_rttm
 from app.services.timeline.transcripts import read_transcript
 from app.services.timeline.turns import voices_of
+from tests.support import refusal, send
 
 SRT = "1\n00:00:01,000 --> 00:00:03,500\nHello,\nall.\n\n2\n00:00:04,500 --> 00:00:08,000\nHi.\n"
 NAMED_SRT = SRT.replace("Hello", "linda: Hello").replace("Hi.", "john: Hi.")
@@ -139,3 +140,19 @@ def test_the_service_answers_in_the_format_asked_for(service, meeting):
     assert re.match(r"SPEAKER monday_call 1 0\.\d+ \d\.\d+ <NA> <NA> linda <NA> <NA>\n", rttm.text)
     srt = service.post("/timeline", files=[audio, ("transcript", SRT.encode())])
     assert (srt.headers["content-type"], srt.text) == ("application/x-subrip", NAMED_SRT)
+
+
+def test_an_empty_transcript_is_refused_but_a_blank_file_picker_is_not(service, meeting):
+    audio = ("audio", meeting)
+    empty = service.post("/timeline", files=[audio, ("transcript", ("monday.srt", b""))])
+    assert refusal(empty) == (422, "invalid_request")
+    assert "transcript: the file is empty" in empty.json()["detail"]
+    blank = service.post("/timeline", files=[audio, ("transcript", ("", b""))])
+    assert blank.json()["turns"]
+
+
+@pytest.mark.parametrize("channel", ["left", "-1"])
+def test_a_wrong_channel_is_told_both_choices(open_client, meeting, channel):
+    reply = send(open_client(), "/timeline", meeting, channel=channel)
+    assert refusal(reply) == (422, "invalid_request")
+    assert "a number, counted from 0, or `each`" in reply.json()["detail"]

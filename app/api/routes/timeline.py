@@ -1,7 +1,7 @@
 """Who spoke when?"""
 
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import PurePath
@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from anyio import CancelScope
 from fastapi import APIRouter, Depends, Response
 from fastapi.responses import StreamingResponse
-from pydantic import Field, NonNegativeInt, WithJsonSchema, model_validator
+from pydantic import Field, NonNegativeInt, WithJsonSchema, field_validator, model_validator
 from starlette.requests import ClientDisconnect
 
 from app.api import problems
@@ -48,6 +48,15 @@ class TimelineForm(SearchForm):
         max_length=MAX_TRANSCRIPT_BYTES,
         description="Whisper's JSON, SRT or WebVTT. The answer is then this file, with names.",
     )
+
+    @field_validator("channel", mode="wrap")
+    @classmethod
+    def _number_or_each(cls, value: object, read: Callable[[object], object]) -> object:
+        """Left alone, the refusal would name only one of the two."""
+        try:
+            return read(value)
+        except ValueError:
+            raise ValueError("must be a number, counted from 0, or `each`") from None
 
     @model_validator(mode="after")
     def _one_format(self) -> Self:
