@@ -15,6 +15,10 @@ from app.errors import OUT_OF_SPACE, AppError, Problem
 
 MEDIA_TYPE = "application/problem+json"
 DATABASE_FAULTS = (Problem.DATABASE_UNAVAILABLE, Problem.STORAGE_FULL)
+PLAIN_FAULTS = {  # where pydantic's own words are Python's, or give no remedy
+    "dict_type": 'must be a JSON object, such as {"team": "a"}',
+    "extra_forbidden": "this call has no such field. Leave it out",
+}
 
 log = logging.getLogger(__name__)
 
@@ -86,7 +90,8 @@ def invalid(errors: Iterable[Mapping[str, Any]]) -> AppError:
     faults = {}
     for error in errors:
         names = [part for part in error["loc"] if isinstance(part, str) and part != "query"]
-        faults[names[0][:40] if names else "body"] = error["msg"].removeprefix("Value error, ")
+        fault = PLAIN_FAULTS.get(error["type"], error["msg"].removeprefix("Value error, "))
+        faults[names[0][:40] if names else "body"] = fault
     detail = " ".join(f"{field}: {fault.rstrip('.')}." for field, fault in [*faults.items()][:5])
     return AppError(Problem.INVALID_REQUEST, detail)
 

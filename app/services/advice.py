@@ -54,7 +54,7 @@ def _about(sample: StoredSample) -> Iterator[Advice]:
     if sample.several_voices:
         yield Advice(
             code="several_voices",
-            message="The audio seems to hold two people. Replace this sample with one of the "
-            "speaker alone, or pick their parts with `ranges`.",
+            message="A sample seems to hold two people, or someone other than the rest do. "
+            "Replace it with one of the speaker alone, or pick their parts with `ranges`.",
             sample_id=sample.id,
         )

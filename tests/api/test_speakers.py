@@ -271,3 +271,10 @@ def test_two_people_taking_turns_by_telephone_are_reported(open_client):
     turns = np.concatenate([samples("linda-2"), samples("john-2")])
     call = wav(resample_poly(turns, 1, 2), 8000, "ULAW")
     assert "several_voices" in advice(enroll(open_client(), "caller", call))
+
+
+def test_a_wrong_change_is_explained_in_the_terms_of_json(open_client):
+    reply = open_client().patch(f"/speakers/{uuid4()}", json={"collection": "b", "metadata": [1]})
+    assert refusal(reply) == (422, "invalid_request")
+    assert "collection: this call has no such field" in reply.json()["detail"]
+    assert "metadata: must be a JSON object" in reply.json()["detail"]
