@@ -46,7 +46,7 @@ def inspect(engine: Engine, heard: Recording) -> Inspection:
     """As if the recording were enrolled."""
     recording = read_flac(encode_flac(heard.samples))
     recording.require_speech()
-    used = in_band(recording, Band.NARROW if recording.narrowband else Band.WIDE)
+    used = in_band(recording, Band.shared_by([recording]))
     if isinstance(engine, ClassicEngine):
         features = engine.features(used)
         model = engine.parameters([used])

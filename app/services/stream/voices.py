@@ -39,7 +39,7 @@ class Voices:
         if not self._known:
             self._known.append(Voice(embedding))
             return False
-        band = Band.NARROW if window.narrowband else Band.WIDE
+        band = Band.shared_by([window])
         sounds = np.stack([voice.sound for voice in self._known])
         needed = np.interp([voice.windows for voice in self._known], HEARD_WINDOWS, SAME_VOICE)
         margins = self._likeness.between(sounds, embedding, window.speech_seconds, band) - needed
