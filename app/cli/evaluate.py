@@ -5,7 +5,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, BadParameter, Option
+from typer import Argument, Option
 
 from app.cli.local import load_settings
 from app.cli.options import MaxFalseMatchRate
@@ -48,8 +48,6 @@ def evaluate(
     max_false_match_rate: MaxFalseMatchRate = None,
 ) -> None:
     """Measure engines on your own recordings. No stored data is touched."""
-    if max_false_match_rate is not None and not 0 < max_false_match_rate <= 1:
-        raise BadParameter("it must be above 0 and at most 1.", param_hint="--max-false-match-rate")
     settings = load_settings()
     from app.cores import usable_cores
     from app.evaluation import evaluate as evaluation

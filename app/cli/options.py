@@ -4,7 +4,26 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
+from app.audio.selection import parse_ranges
+from app.errors import AppError
+
 DEFAULT_JOBS = 4
+
+
+# The service checks these too, but would refuse every file of a folder in turn.
+def _checked_rate(rate: float | None) -> float | None:
+    if rate is not None and not 0 < rate <= 1:
+        raise BadParameter("it must be above 0 and at most 1.")
+    return rate
+
+
+def _checked_ranges(text: str | None) -> str | None:
+    try:
+        parse_ranges(text or "")
+    except AppError as error:
+        raise BadParameter(error.detail) from None
+    return text
+
 
 Url = Annotated[
     str | None,
@@ -23,7 +42,11 @@ Engine = Annotated[
 ]
 MaxFalseMatchRate = Annotated[
     float | None,
-    Option(metavar="RATE", help="The chance that you accept of naming a stranger, if not 0.01."),
+    Option(
+        metavar="RATE",
+        callback=_checked_rate,
+        help="The chance that you accept of naming a stranger, if not 0.01.",
+    ),
 ]
 Among = Annotated[
     list[str] | None, Option(metavar="NAME", help="Search only these names; repeat the option.")
@@ -32,7 +55,10 @@ Channel = Annotated[
     int | None, Option(metavar="NUMBER", help="Use only this channel, counted from 0.")
 ]
 Ranges = Annotated[
-    str | None, Option(metavar="SECONDS", help="Use only these seconds: 12.5-20,31-40.")
+    str | None,
+    Option(
+        metavar="SECONDS", callback=_checked_ranges, help="Use only these seconds: 12.5-20,31-40."
+    ),
 ]
 Jobs = Annotated[int, Option(min=1, max=64, metavar="NUMBER", help="Requests at a time.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -27,6 +27,8 @@ from tests.support import ROOT, clip
         ("identify README.md", 3, "not audio"),
         ("identify . --engine campplus", 3, "voiceid models pull campplus"),
         ("identify . --json --csv", 2, "one of"),
+        ("identify . --max-false-match-rate 5", 2, "at most 1"),
+        ("identify . --ranges 0:10-0:20", 2, "in seconds"),
         ("identify . --url localhost:8000", 2, "http://HOST"),
         ("identify . --url http://localhost --key é", 2, "--key"),
         ("verify nobody linda-3.opus", 3, "Nobody is enrolled as nobody"),
