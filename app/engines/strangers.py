@@ -5,12 +5,13 @@ what the service can see: how the collection's members score against each other,
 scores against those of them that it is not. The fewer the members, the less those count.
 """
 
+import math
+from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
-from scipy import special
 
 from app.engines.cohort import Cohort
 from app.engines.scale import SECONDS
@@ -23,6 +24,7 @@ Doubles = NDArray[np.float64]
 MEAN_SHRINKAGE = 2
 DEVIATION_SHRINKAGE = 8
 MIN_DEVIATION = 0.05
+LOWEST_Z = -8  # below it, the normal distribution's upper tail rounds to 1
 MAX_CROWDING = 1.25
 
 
@@ -71,7 +73,7 @@ def _crowding(scores: Floats, mean: float | Doubles) -> Doubles:
     The best two may be the speaker under two names; the cap allows for more names still.
     """
     third = np.partition(scores, -3, axis=1)[:, -3]
-    expected = special.ndtri(1 - 2.625 / (scores.shape[1] + 0.25))  # Blom's approximation
+    expected = NormalDist().inv_cdf(1 - 2.625 / (scores.shape[1] + 0.25))  # Blom's approximation
     excess: Doubles = np.clip(third - mean - expected, -MAX_CROWDING, MAX_CROWDING)
     return excess
 
@@ -81,6 +83,13 @@ def _columns(terms: tuple[float | Doubles, ...], num_rows: int) -> Doubles:
     for column, term in enumerate(terms):
         table[:, column] = term
     return table
+
+
+def _log_normal_cdf(z: Doubles) -> Doubles:
+    """Without scipy.special, whose import would be a fifth of the service's start."""
+    scaled = z.clip(LOWEST_Z) / math.sqrt(2)
+    logs: Doubles = np.log1p(-np.fromiter(map(math.erfc, scaled.tolist()), float) / 2)
+    return logs
 
 
 class StrangerModel(BaseModel, frozen=True):
@@ -94,5 +103,5 @@ class StrangerModel(BaseModel, frozen=True):
         """The chance that a stranger reaches each standardized score against anyone searched."""
         excess = (scores - evidence.centre @ self.centre) / np.exp(evidence.spread @ self.spread)
         z = 2 * excess / (1 + np.sqrt(1 + 4 * self.tail * excess.clip(0)))
-        rates: Doubles = -np.expm1(num_searched * special.log_ndtr(z))
+        rates: Doubles = -np.expm1(num_searched * _log_normal_cdf(z))
         return rates
