@@ -25,12 +25,14 @@ def mel_cepstrum(energies: Floats, *, coefficients: int) -> Floats:
 
     Shapes: (num_frames, K) -> (num_frames, min(coefficients, K − 1)).
     """
-    return np.log(energies + ENERGY_FLOOR) @ _cosines(energies.shape[1], coefficients)
+    cepstra: Floats = np.log(energies + ENERGY_FLOOR) @ _cosines(energies.shape[1], coefficients)
+    return cepstra
 
 
 def lifter(cepstra: Floats, *, exponent: float = 0.6) -> Floats:
     """Weight c_n by n^exponent. Cepstra shrink with n, so the first few would rule distances."""
-    return cepstra * np.arange(1, cepstra.shape[1] + 1, dtype=np.float32) ** exponent
+    weights = np.arange(1, cepstra.shape[1] + 1, dtype=np.float32) ** exponent
+    return np.asarray(cepstra * weights)
 
 
 @cache

@@ -19,7 +19,7 @@ def autocorrelation_basis(num_points: int, order: int) -> Floats:
     """
     basis = np.cos(np.outer(np.linspace(0, np.pi, num_points), np.arange(order + 1)))
     basis[[0, -1]] /= 2
-    return (basis / (num_points - 1)).astype(np.float32)
+    return np.asarray(basis / (num_points - 1), np.float32)
 
 
 def levinson(autocorrelation: Floats) -> Floats:
@@ -28,7 +28,7 @@ def levinson(autocorrelation: Floats) -> Floats:
     Shapes: (p + 1, num_frames) -> (p, num_frames).
     """
     lags = np.divide(autocorrelation[1:], autocorrelation[0] + ENERGY_FLOOR, order="C")
-    predictor = np.empty_like(lags)
+    predictor: Floats = np.empty_like(lags)
     error = np.full_like(lags[0], 1 + WHITE_NOISE)
     for order in range(len(lags)):
         known = predictor[:order]
