@@ -51,6 +51,7 @@ def main() -> None:
             with running(SERVE, settings | {"engine": engine}) as server:
                 print_trials(server, engine, args.data, work)
                 if engine not in CLASSIC:
+                    print_scores(server, engine, work / "eval")
                     print_collections(server, engine, args.data / "speech", work / "eval")
 
 
@@ -69,6 +70,19 @@ def print_trials(server: Server, engine: str, data: Path, work: Path) -> None:
         options = server.http.base_url, work / name, "--json", "--conditions", wanted
         for condition, figures in json.loads(tool(data, "score.py", *options)).items():
             row(f"`{engine}`", f"{name} {condition}", *(f"{figures[key]:.2f}" for key in FIGURES))
+
+
+def print_scores(server: Server, engine: str, trials: Path) -> None:
+    """The 5th, 50th and 95th percentiles of a speaker's own scores, and of other people's."""
+    readers = read_trials(trials, "clean")
+    options = {"collection": enroll(server, readers), "top_k": len(readers)}
+    own, others = [], []
+    for name, voice in readers.items():
+        for probe in voice.probes:
+            for candidate in server.post("/identify", probe, **options).json()["candidates"]:
+                (own if candidate["name"] == name else others).append(candidate["score"])
+    percentiles = (np.percentile(scores, [5, 50, 95]) for scores in (own, others))
+    row(f"`{engine}`", *(", ".join(f"{score:.2f}" for score in three) for three in percentiles))
 
 
 def print_collections(server: Server, engine: str, speech: Path, trials: Path) -> None:
