@@ -39,7 +39,7 @@ def measure_scale(engine: Engine, groups: Sequence[Sequence[Member]]) -> Scale:
     return Scale(centres=centres.tolist(), spreads=spreads.clip(1e-6).tolist())
 
 
-def _measure(engine: Engine, group: Sequence[Member]) -> Floats:
+def _measure(engine: Engine, group: Sequence[Member]) -> np.ndarray:
     """Shape: (mean or deviation, Band, SECONDS)."""
     voiceprints = np.stack([voiceprint.bands for voiceprint, _ in group], axis=1)
     tables = np.empty((2, len(Band), len(SECONDS)))
