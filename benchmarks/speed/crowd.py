@@ -31,7 +31,7 @@ class Crowd:
     def __init__(self, bench: Workbench, engine: str) -> None:
         self._recognizer = recognizer = bench.registry.get(engine)
         voices = [Recording(speech(person, 6)) for person in bench.people[NUM_ENROLLED:]]
-        self._quality = voices[0].quality
+        self._quality = Recording(bench.clips[0]).quality
         profiles = [build_profile(recognizer.engine, [voice]) for voice in voices]
         self._vectors = np.stack([profile.voiceprint.bands.ravel() for profile in profiles])
         self._probes = [pack_probes(profile.probes) for profile in profiles]

@@ -77,7 +77,7 @@ def _served(bench: Workbench, folders: list[Variables], ids: list[str]) -> Itera
         worst = median(
             _after_deleting(bench, servers[-1], id_) for id_ in sorted(ids)[:NUM_CHANGES]
         )
-        work = f"the same, for one of the {COHORT_SIZE} who model strangers, added"
+        work = f"identify straight after deleting one of the cohort of {COHORT_SIZE}, added"
         yield Row(work, "ms", [worst - after_delete[0]], most=6)
         yield Row(f"enroll 3 s, {_title(SIZES)}", "ms", enroll)
         yield Row(f"delete, {_title(SIZES)}", "ms", delete)

@@ -12,8 +12,11 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import cycle, islice
 from statistics import median
+from typing import TypeVar
 
 from benchmarks.servers import Server
+
+Entry = TypeVar("Entry")
 
 CONTENT_LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
 TIMEOUT_SECONDS = 120
@@ -93,7 +96,9 @@ def _read_answer(client: socket.socket) -> None:
         raise RuntimeError(f"The server answered: {data[:1000]!r}")
 
 
-def in_turns(loads: Sequence[Load], measure: Callable[[Load], float], rounds: int) -> list[float]:
+def in_turns(
+    entries: Sequence[Entry], measure: Callable[[Entry], float], rounds: int
+) -> list[float]:
     """Each one's median over the rounds."""
-    figures = [[measure(load) for load in loads] for _ in range(rounds)]
+    figures = [[measure(entry) for entry in entries] for _ in range(rounds)]
     return [median(column) for column in zip(*figures, strict=True)]

@@ -6,12 +6,15 @@ import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from functools import partial
+from operator import call
+from statistics import median
+from timeit import repeat
 
 from app.audio.recording import Recording
 from app.engines.base import Engine
 from app.engines.voiceprints import Query
 from app.features.frames import Floats
-from benchmarks.servers import SERVE, Server, running
+from benchmarks.servers import SERVE, VOICEID, Server, running
 from benchmarks.speed.load import Load, in_turns, uploads
 from benchmarks.speed.table import Row, has_vnni
 from benchmarks.speed.timing import least_ms
@@ -43,17 +46,18 @@ def _embed(engine: Engine, samples: Floats) -> Floats:
 
 
 def http(bench: Workbench) -> Iterator[Row]:
-    first, second = sorted(os.sched_getaffinity(0))[:2]
+    cores = sorted(os.sched_getaffinity(0))[:2]
     for name, (peer, _) in PEERS.items():
         data = bench.empty_data(engine=name)
         with ExitStack() as stack:
-            start = partial(running, settings=data, cores=[first, second])
+            start = partial(running, settings=data, cores=cores)
             ours = stack.enter_context(start(SERVE))
             theirs = stack.enter_context(start([sys.executable, bench.public / SCRIPT, peer]))
-            alone = stack.enter_context(start(SERVE, cores=[first]))
+            alone = stack.enter_context(start(SERVE, cores=cores[:1]))
+            workers = stack.enter_context(start([*VOICEID, "serve", "--workers", 2, "--port"]))
             bench.enroll(ours)
             bench.enroll(theirs)
-            yield from _three_seconds(bench, name, ours, theirs, alone)
+            yield from _three_seconds(bench, name, ours, theirs, alone, workers)
             yield from _other_lengths(bench, name, ours, theirs)
 
 
@@ -61,16 +65,19 @@ def _three_seconds(bench: Workbench, name: str, *servers: Server) -> Iterator[Ro
     work, peer, least = f"`POST /identify`, `{name}`, 3 s", PEERS[name][1], LEAST_RATIOS[name]
     loads = [uploads(server, "/identify", bench.files) for server in servers]
 
-    ours, theirs = in_turns(loads[:2], lambda load: load.latency_ms(20), 5)
-    yield Row(f"{work}, 1 client", "ms", [ours], peer, [theirs], least)
     # What a recording has computed it keeps, so only the network runs again.
     forward = partial(bench.registry.get(name).engine.query, Recording(bench.clips[0]))
-    rest = ours - least_ms([forward], 30)[0]
-    yield Row(f"{work}, all but the forward pass", "ms", [rest], most=4)
+    timers = [partial(load.latency_ms, len(bench.files)) for load in loads[:2]]
+    timers.append(lambda: median(repeat(forward, number=1, repeat=10)) * 1000)
+    ours, theirs, network = in_turns(timers, call, 15)
+    yield Row(f"{work}, 1 client", "ms", [ours], peer, [theirs], least)
+    yield Row(f"{work}, all but the forward pass", "ms", [ours - network], most=4)
 
-    ours, theirs, alone = in_turns(loads, lambda load: load.per_second(NUM_CLIENTS, 1.5), 3)
+    rates = in_turns(loads, lambda load: load.per_second(NUM_CLIENTS, 1.2), 3)
+    ours, theirs, alone, workers = rates
     yield Row(f"{work}, {NUM_CLIENTS} clients", "/s", [ours], peer, [theirs], least)
     yield Row(f"{work}, two cores", "/s", [ours], "one core", [alone], 1.8)
+    yield Row(f"{work}, two cores and `--workers 2`", "/s", [workers], "one core", [alone])
     ours, theirs = (server.megabytes() for server in servers[:2])
     most = 250 if name == "campplus" else None
     yield Row(f"Resident memory after that load, `{name}`", "MB", [ours], peer, [theirs], most=most)
