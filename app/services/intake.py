@@ -1,7 +1,8 @@
 """Turns uploads into recordings that hold speech."""
 
+import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
@@ -11,6 +12,8 @@ from app.audio.selection import AudioLimits, Selection
 from app.errors import AppError, Problem
 from app.services.metrics import Metrics
 from app.settings import Settings
+
+SHORT_SECONDS = 10
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,18 @@ class Intake:
             seconds_setting="VOICEID_MAX_STREAM_SECONDS",
         )
         self._metrics = metrics
+        self._short_turn = threading.Lock()
 
     def hear(self, upload: Upload) -> Recording:
         with upload.blamed():
             with self._metrics.stage("decode"):
                 recording = decode(upload.file, upload.selection, self.limits)
-            with self._metrics.stage("detect"):
+            # Short audio takes many tiny steps. Threads that take them at once spend longer
+            # handing the interpreter's lock to and fro than they would waiting their turn.
+            turn = self._short_turn if recording.seconds <= SHORT_SECONDS else nullcontext()
+            with turn, self._metrics.stage("detect"):
                 recording.require_speech()
+                _ = recording.quality
         return recording
 
     def hear_each(self, uploads: Sequence[Upload]) -> Iterator[Recording]:

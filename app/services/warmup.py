@@ -1,10 +1,13 @@
 """Loads what the first request would otherwise wait for."""
 
 from app.audio.decoding import decode
+from app.audio.selection import Selection
 from app.engines.neural.campplus.probes import VOICES
 from app.engines.voiceprints import Query
 from app.services.container import Services
 from app.services.labels import DEFAULT_COLLECTION
+
+OPENING = Selection(ranges=((0, 3),))
 
 
 def warm_up(services: Services) -> None:
@@ -13,7 +16,7 @@ def warm_up(services: Services) -> None:
     live = services.galleries.live(DEFAULT_COLLECTION, recognizer)
     live.catch_up()
     with min(VOICES.glob("*.opus")).open("rb") as clip:
-        query = Query(recognizer.engine, decode(clip))
+        query = Query(recognizer.engine, decode(clip, OPENING))
     query.in_band(query.band)
     live.gallery.search(query, 1)
     live.start_rebuild()  # of what an upgrade made stale, in the background
