@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from functools import partial
-from statistics import median
 
 from app.features.filterbank import log_filterbank
 from app.features.sets import FEATURE_SETS
-from benchmarks.servers import SERVE, Server, running
-from benchmarks.speed.load import Load, built, in_turns, uploads
+from benchmarks.servers import SERVE, running
+from benchmarks.speed.load import Load, built, enroll_ms, in_turns, uploads
 from benchmarks.speed.table import Row
 from benchmarks.speed.timing import least_ms
 from benchmarks.speed.workbench import LENGTHS, LENGTHS_TITLE, Workbench, speech
@@ -37,18 +36,11 @@ def each_engine(bench: Workbench) -> Iterator[Row]:
             fields = {"engine": name, "collection": number}
             server.post("/speakers", bench.clips[1], name="first", **fields)
             cases = list(zip(files, REPEATS, strict=True))
-            times = [_enroll_ms(server, file, repeats, fields) for file, repeats in cases]
+            times = [enroll_ms(server, file, repeats, **fields) for file, repeats in cases]
             yield Row(f"Enroll, `{name}`, {LENGTHS_TITLE}", "ms", times)
             server.post("/identify", bench.clips[1], **fields)
             times = [uploads(server, "/identify", [f], **fields).latency_ms(n) for f, n in cases]
             yield Row(f"Identify, `{name}`, {LENGTHS_TITLE}", "ms", times)
-
-
-def _enroll_ms(server: Server, file: bytes, repeats: int, fields: dict[str, object]) -> float:
-    names = (f"{len(file)}-{take}" for take in range(repeats))
-    return median(
-        uploads(server, "/speakers", [file], name=n, **fields).latency_ms() for n in names
-    )
 
 
 def formats(bench: Workbench) -> Iterator[Row]:

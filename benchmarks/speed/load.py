@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from statistics import median
 from typing import TypeVar
+from uuid import uuid4
 
 from benchmarks.servers import Server
 
@@ -67,6 +68,12 @@ class Load:
 
 def uploads(server: Server, path: str, files: Sequence[bytes], **fields: object) -> Load:
     return built(server, "POST", path, [{"data": fields, "files": {"audio": f}} for f in files])
+
+
+def enroll_ms(server: Server, file: bytes, count: int = 1, **fields: object) -> float:
+    """The median, under a new name each time."""
+    loads = (uploads(server, "/speakers", [file], name=uuid4().hex, **fields) for _ in range(count))
+    return median(load.latency_ms() for load in loads)
 
 
 def plain(server: Server, method: str, path: str, **query: object) -> Load:

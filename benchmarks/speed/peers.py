@@ -15,7 +15,7 @@ from app.engines.base import Engine
 from app.engines.voiceprints import Query
 from app.features.frames import Floats
 from benchmarks.servers import SERVE, VOICEID, Server, running
-from benchmarks.speed.load import Load, in_turns, uploads
+from benchmarks.speed.load import Load, enroll_ms, in_turns, uploads
 from benchmarks.speed.table import Row, has_vnni
 from benchmarks.speed.timing import least_ms
 from benchmarks.speed.workbench import Workbench, speech
@@ -47,7 +47,7 @@ def _embed(engine: Engine, samples: Floats) -> Floats:
 
 def http(bench: Workbench) -> Iterator[Row]:
     cores = sorted(os.sched_getaffinity(0))[:2]
-    for name, (peer, _) in PEERS.items():
+    for name, (peer, title) in PEERS.items():
         data = bench.empty_data(engine=name)
         with ExitStack() as stack:
             start = partial(running, settings=data, cores=cores)
@@ -59,6 +59,8 @@ def http(bench: Workbench) -> Iterator[Row]:
             bench.enroll(theirs)
             yield from _three_seconds(bench, name, ours, theirs, alone, workers)
             yield from _other_lengths(bench, name, ours, theirs)
+            times = in_turns([ours, theirs], partial(enroll_ms, file=bench.files[0]), 9)
+            yield Row(f"`POST /speakers`, `{name}`, 3 s", "ms", times[:1], title, times[1:])
 
 
 def _three_seconds(bench: Workbench, name: str, *servers: Server) -> Iterator[Row]:
@@ -73,7 +75,7 @@ def _three_seconds(bench: Workbench, name: str, *servers: Server) -> Iterator[Ro
     yield Row(f"{work}, 1 client", "ms", [ours], peer, [theirs], least)
     yield Row(f"{work}, all but the forward pass", "ms", [ours - network], most=4)
 
-    rates = in_turns(loads, lambda load: load.per_second(NUM_CLIENTS, 1.2), 3)
+    rates = in_turns(loads, lambda load: load.per_second(NUM_CLIENTS, 1), 5)
     ours, theirs, alone, workers = rates
     yield Row(f"{work}, {NUM_CLIENTS} clients", "/s", [ours], peer, [theirs], least)
     yield Row(f"{work}, two cores", "/s", [ours], "one core", [alone], 1.8)
