@@ -9,6 +9,7 @@ UNRUN = {
         "make test": "is what runs this test",
         "docker compose up --detach": CONTAINERS,
     },
+    "docs/compact.md": {"pip install -e . -r training/requirements.txt": MEASURES},
     "docs/deployment.md": {
         "docker compose up --detach": CONTAINERS,
         "docker compose -f docker-compose.yml -f docker-compose.proxy.yml \\": CONTAINERS,
