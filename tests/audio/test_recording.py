@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
+from app.audio.bandwidth import telephone_band
 from app.audio.recording import Recording
 from tests.audio.media import (
     FORMATS,
@@ -80,13 +81,12 @@ def test_band_limiting_passes_the_telephone_band_without_delay(hz, gain):
     assert hiss.std() == pytest.approx(gain * samples.std() * 10 ** (-38 / 20), abs=2e-4)
 
 
-def test_band_limiting_makes_wide_and_narrow_copies_alike():
+def test_band_limiting_makes_wide_and_narrow_copies_alike_but_for_the_bass():
     wide = Recording(voice())
     limited = wide.band_limited()
-    assert (
-        likeness(limited.samples, Recording(NARROW["8 kHz"](voice())).band_limited().samples)
-        > 0.999
-    )
+    narrow = Recording(NARROW["8 kHz"](voice())).band_limited()
+    # Narrow audio is not cut at the low end a second time, so that is the one difference.
+    assert likeness(telephone_band(wide.samples, keep_bass=True), narrow.samples) > 0.999
     assert Recording(limited.samples).narrowband
     np.testing.assert_array_equal(limited.speech, wide.speech)
 

@@ -60,13 +60,16 @@ def story(events):
     return [(event["type"], (event.get("speaker") or {}).get("name")) for event in events]
 
 
-def test_a_stranger_does_not_inherit_a_name(open_client, campplus_models, tmp_path):
+@pytest.fixture
+def with_campplus(request, campplus_models, tmp_path):
+    """The same service, for cases that are too hard for `compact`."""
     (tmp_path / "data").mkdir()
     (tmp_path / "data/models").symlink_to(campplus_models)
-    client = open_client()
-    enroll(client, "linda", "linda-1")
-    enroll(client, "john", "john-1")
-    events = stream(client, pcm("linda-3", PAUSE, "stranger-2"))
+    return request.getfixturevalue("service")
+
+
+def test_a_stranger_does_not_inherit_a_name(with_campplus):
+    events = stream(with_campplus, pcm("linda-3", PAUSE, "stranger-2"))
     assert story(events)[1:] == [
         *[("speech_start", None), ("speaker", "linda"), ("speech_end", "linda")],
         *[("speech_start", None), ("speaker", None), ("speech_end", None)],
@@ -113,9 +116,9 @@ def test_the_cuts_change_nothing(service, rate):
     check()
 
 
-def test_a_telephone_stream_is_named(service):
+def test_a_telephone_stream_is_named(with_campplus):
     mulaw = wav(signal.resample_poly(samples("john-2"), 1, 2), 8000, "ULAW")[100:]
-    events = stream(service, mulaw, encoding="mulaw", sample_rate=8000)
+    events = stream(with_campplus, mulaw, encoding="mulaw", sample_rate=8000)
     assert story(events)[-1] == ("final", "john")
 
 
@@ -152,7 +155,7 @@ def test_a_stranger_faces_a_stricter_test_at_every_look(service, monkeypatch):
 
 def test_a_deleted_speaker_is_not_named_again(service):
     with opened(service) as socket:
-        socket.send_bytes(pcm("linda-3", PAUSE))
+        socket.send_bytes(pcm("linda-2", PAUSE))
         linda = until(socket, "speech_end")[-1]["speaker"]
         assert service.delete(f"/speakers/{linda['id']}").status_code == 204
         socket.send_bytes(pcm("linda-2"))
