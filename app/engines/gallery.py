@@ -123,6 +123,7 @@ class Gallery:
         members, cohort = self._cohort(band)
         if among is None:
             cohort_scores = scores[self._rows(members)]
+            # Everyone has a true narrow voiceprint, but not everyone a wide one.
             all_scores = scores[~apart] if band is Band.WIDE and apart.any() else scores
         else:
             cohort_prints = matrix.bands[band, self._rows(members)]

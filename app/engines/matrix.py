@@ -32,10 +32,6 @@ class VoiceprintMatrix:
         """Announce this many more rows, so that they are not copied as they come."""
         self._expected = len(self) + count
 
-    def get(self, speaker_id: str) -> Voiceprint:
-        row = self.rows[speaker_id]
-        return Voiceprint(self._bands[:, row].copy(), bool(self._narrowband[row]))
-
     def add(self, speaker_id: str, voiceprint: Voiceprint) -> None:
         row = len(self)
         if row == len(self._narrowband):

@@ -10,15 +10,12 @@ from statistics import NormalDist
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from app.engines.cohort import Cohort
 from app.engines.scale import SECONDS
 from app.engines.voiceprints import Band
-from app.features.frames import Floats
-
-Doubles = NDArray[np.float64]
+from app.features.frames import Doubles, Floats
 
 # The numbers of members at which a mean, and a deviation, count for half.
 MEAN_SHRINKAGE = 2

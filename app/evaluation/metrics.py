@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from app.evaluation.trials import Trials
+from app.features.frames import Doubles
 
-Doubles = NDArray[np.float64]
 Counts = NDArray[np.int64]
 
 TARGET_PRIOR = 0.01  # of minDCF, where a miss and a false acceptance cost the same

@@ -5,6 +5,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
+Doubles = NDArray[np.float64]
 
 SAMPLE_RATE = 16_000
 FRAME_LENGTH = 400

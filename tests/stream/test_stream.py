@@ -24,14 +24,6 @@ def pcm(*parts):
     return (audio.clip(-1, 1) * 32767).astype("<i2").tobytes()
 
 
-@pytest.fixture
-def service(open_client):
-    client = open_client()
-    enroll(client, "linda", "linda-1")
-    enroll(client, "john", "john-1")
-    return client
-
-
 @contextmanager
 def opened(client, headers=None, **options):
     with client.websocket_connect("ws://127.0.0.1:8000/stream", headers=headers or {}) as socket:

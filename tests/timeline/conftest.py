@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support import RATE, enroll, samples, wav
+from tests.support import RATE, samples, wav
 
 CAST = [("linda", "linda-2"), ("john", "john-2"), ("unknown-1", "stranger-1"), ("linda", "linda-3")]
 
@@ -18,11 +18,3 @@ def talk():
 @pytest.fixture
 def meeting(talk):
     return wav(talk[0])
-
-
-@pytest.fixture
-def service(open_client):
-    client = open_client()
-    enroll(client, "linda", "linda-1")
-    enroll(client, "john", "john-1")
-    return client

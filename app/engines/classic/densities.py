@@ -9,11 +9,8 @@ from typing import ClassVar, Protocol, Self
 
 import numpy as np
 import scipy  # loads each part when it is first used
-from numpy.typing import NDArray
 
-from app.features.frames import Floats
-
-Doubles = NDArray[np.float64]
+from app.features.frames import Doubles, Floats
 
 
 class Densities(Protocol):

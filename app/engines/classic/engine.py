@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from app.audio.recording import Recording
 from app.engines.classic.background import Background
-from app.engines.classic.densities import Doubles
 from app.engines.classic.spec import MODELS, Spec
 from app.errors import AppError, Problem
-from app.features.frames import FRAMES_PER_SECOND, Floats, split_frames
+from app.features.frames import FRAMES_PER_SECOND, Doubles, Floats, split_frames
 from app.features.sets import FEATURE_SETS
 
 VERSION = 3  # raise it whenever the same audio would give another voiceprint

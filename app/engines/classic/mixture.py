@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.engines.classic.densities import Densities, Doubles
+from app.engines.classic.densities import Densities
 from app.engines.classic.lbg import lbg, memberships, nearest
-from app.features.frames import Floats
+from app.features.frames import Doubles, Floats
 
 PRIOR_FRAMES = 8
 MIN_FRAMES_PER_COMPONENT = 10

@@ -10,10 +10,10 @@ from typing import Protocol
 import numpy as np
 
 from app.engines.classic.background import Background
-from app.engines.classic.densities import Densities, Doubles, Gaussians
+from app.engines.classic.densities import Densities, Gaussians
 from app.engines.classic.lbg import lbg
 from app.engines.classic.mixture import fit_mixture, log_sum_exp
-from app.features.frames import Floats
+from app.features.frames import Doubles, Floats
 
 BLOCK_PRODUCTS = 2**17  # half a megabyte, which stays in a core's own cache
 LOG_ZERO = -1e30
