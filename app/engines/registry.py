@@ -16,7 +16,7 @@ from app.errors import AppError, Problem
 CALIBRATIONS = Path(__file__).with_name("calibrations")
 CALIBRATION_FILE = "calibration.json"
 BUILT_IN_MODELS = ("campplus", "compact")
-PROFILE_VERSION = 2  # raise it when profiles are prepared or stored in another way
+PROFILE_VERSION = 3  # raise it when profiles are prepared or stored in another way
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,18 +7,23 @@ and a pair meets in the narrow one whenever either side is narrow.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from app.audio.recording import Recording
 from app.engines.base import Engine
+from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError
 from app.features.frames import FRAMES_PER_SECOND, Floats
+from app.features.vectors import unit
 
 PROBE_SECONDS = 2.5
 NUM_PROBES = 2
 ENOUGH_WIDEBAND_SECONDS = 5
+NARROW_WEIGHT = 0.3
+
+Piece = TypeVar("Piece")
 
 
 class Band(IntEnum):
@@ -79,6 +84,9 @@ def build_profile(engine: Engine, recordings: Sequence[Recording]) -> Profile:
     narrowband = _speech(wide) < min(ENOUGH_WIDEBAND_SECONDS, _speech(recordings) / 2)
     narrow_print = engine.voiceprint([recording.band_limited() for recording in recordings])
     wide_print = narrow_print if narrowband else engine.voiceprint(wide)
+    if isinstance(engine, NeuralEngine):
+        # Noise drowns the faint ends of the spectrum first, so lean on the middle a little more.
+        wide_print = unit(wide_print + NARROW_WEIGHT * narrow_print)
     return Profile(
         Voiceprint(np.stack([wide_print, narrow_print]), narrowband),
         _probes(engine, recordings if narrowband else wide),
@@ -111,6 +119,6 @@ def speech_pieces(recording: Recording, seconds: float) -> list[Recording]:
     return [recording.excerpt(part[0], part[-1] + 1) for part in np.array_split(speech, count)]
 
 
-def evenly_spaced(pieces: Sequence[Recording], most: int) -> list[Recording]:
+def evenly_spaced(pieces: Sequence[Piece], most: int) -> list[Piece]:
     count = min(most, len(pieces))
     return [pieces[int((index + 0.5) * len(pieces) / count)] for index in range(count)]

@@ -11,6 +11,7 @@ from app.engines.registry import Recognizer, Registry
 from app.engines.scale import Scale
 from app.engines.voiceprints import Band
 from app.features.frames import Floats
+from app.features.vectors import unit
 
 
 @dataclass(frozen=True)
@@ -43,8 +44,3 @@ class Likeness:
         identical = self.scale.standardize(np.ones(1, np.float32), seconds, band).item()
         deviations = self.scale.standardize(unit(these) @ unit(those).T, seconds, band)
         return deviations / np.float32(identical)
-
-
-def unit(vectors: Floats) -> Floats:
-    lengths = np.linalg.norm(vectors, axis=-1, keepdims=True)
-    return np.asarray(vectors / np.maximum(lengths, 1e-12), np.float32)

@@ -15,7 +15,7 @@ from training.calibration.crowds import Speaker, load_crowds
 from training.calibration.fit import Trials, draw_trials, fit_strangers
 from training.calibration.scores import score_crowds
 
-NEURAL_CROWD = 80
+NEURAL_CROWD = 300  # rates of one pair in thousands show only among many pairs
 CLASSIC_CROWD = 40  # there are 24 such engines, and their voiceprints are slow to fit
 
 

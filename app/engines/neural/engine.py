@@ -14,6 +14,7 @@ from app.engines.neural.frontend import FrontEnd
 from app.engines.neural.runtime import open_session
 from app.errors import AppError, Problem
 from app.features.frames import Floats
+from app.features.vectors import unit
 
 VERSION = 1  # Raise it with any change that moves embeddings.
 MARGIN_FRAMES = 50
@@ -68,7 +69,7 @@ class NeuralEngine:
         ]
         if not weighted:
             raise AppError(Problem.NO_SPEECH, "The audio is too short. Send at least a word.")
-        return _unit(np.sum(weighted, axis=0))
+        return unit(np.sum(weighted, axis=0))
 
     def _embed_window(self, frames: Floats) -> Floats:
         if len(frames) < MIN_WINDOW_FRAMES:
@@ -76,8 +77,4 @@ class NeuralEngine:
         (embedding,) = self._session.run(
             [self._output], {self._input: self.front_end.batch(frames)}
         )
-        return _unit(embedding.ravel().astype(np.float32))
-
-
-def _unit(vector: Floats) -> Floats:
-    return vector / np.float32(max(float(np.linalg.norm(vector)), 1e-12))
+        return unit(embedding.ravel().astype(np.float32))

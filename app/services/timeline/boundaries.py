@@ -7,7 +7,8 @@ import numpy as np
 
 from app.audio.detector import Mask
 from app.features.frames import Floats
-from app.services.likeness import Likeness, unit
+from app.features.vectors import unit
+from app.services.likeness import Likeness
 from app.services.timeline.cells import Cells, Indices
 from app.services.timeline.steps import Steps, progress
 from app.services.timeline.tape import Tape

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from app.audio.detector import Mask
 from app.audio.recording import Recording
 from app.audio.selection import AudioLimits
+from app.engines.voiceprints import evenly_spaced
 from app.features.frames import FRAMES_PER_SECOND
 from app.services.answers import Candidate, Heard, Skipped
 from app.services.intake import Upload
@@ -85,11 +86,9 @@ def _gathered(own: Sequence[Stretch], tapes: Sequence[Tape], speech: Mask) -> Re
         for start in range(stretch.start, stretch.stop, PIECE_FRAMES)
     ]
     share = min(1, MAX_VOICE_FRAMES / sum(stop - start for _, start, stop in pieces))
-    count = round(share * len(pieces))
-    pieces = [pieces[index * len(pieces) // count] for index in range(count)]
     return Recording.joined(
         [
             (tapes[c].excerpt(start, stop).samples, speech[c, start:stop])
-            for c, start, stop in pieces
+            for c, start, stop in evenly_spaced(pieces, round(share * len(pieces)))
         ]
     )
