@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from pathlib import Path
 
 from app.cli.client import Api, Json
@@ -38,8 +39,8 @@ class Outcome:
 async def upload_person(
     api: Api, name: str, files: Sequence[Path], options: Json, *, skip_complete: bool
 ) -> Outcome:
-    """Enroll the person, or add to them. With `skip_complete`, a person who has as many samples
-    as there are files is left alone.
+    """Enroll the person, or add to them. With `skip_complete`, a person who seems to have all
+    the files is left alone.
     """
     outcome = Outcome(name)
     try:
@@ -49,7 +50,7 @@ async def upload_person(
             raise
         return Outcome(name, refusals=[Refusal(files, error)])
     outcome.samples_before = len(outcome.speaker["samples"]) if outcome.speaker else 0
-    if skip_complete and outcome.samples_before >= len(files):
+    if skip_complete and outcome.speaker and _has_all(outcome.speaker["samples"], files):
         return outcome
 
     batches = deque(_batches(files))
@@ -68,6 +69,14 @@ async def upload_person(
                 batch += batches.popleft()
             outcome.refusals.append(Refusal(batch, error))
     return outcome
+
+
+def _has_all(samples: Sequence[Json], files: Sequence[Path]) -> bool:
+    """Whether there is a sample for each file, and no file came or changed after the last one."""
+    enrolled = max(datetime.fromisoformat(sample["created_at"]) for sample in samples).timestamp()
+    # A file that is copied or moved in may keep its mtime, but not its ctime.
+    times = (max(status.st_mtime, status.st_ctime) for status in map(Path.stat, files))
+    return len(samples) >= len(files) and max(times) <= enrolled
 
 
 async def _send(api: Api, outcome: Outcome, batch: Sequence[Path], options: Json) -> None:

@@ -2,7 +2,9 @@
 
 import csv
 import io
+import os
 import shutil
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -87,10 +89,22 @@ def test_a_folder_is_enrolled_past_its_bad_files_and_only_once(voiceid, tmp_path
 
     shutil.rmtree(people / "mute")
     (people / "Linda Ødegård/broken.mp3").unlink()
-    write(people, {"john/b.opus": clip("john-3"), "Linda Ødegård/two.wav": b"never read"})
+    write(people, {"john/b.opus": clip("john-3")})
     outcomes = voiceid("enroll", "--folder", people, "--json").json()
     assert [o["status"] for o in outcomes] == ["unchanged", "extended"]
     assert sample_counts(voiceid) == {"Linda Ødegård": 2, "john": 2}
+
+
+def test_a_folder_is_sent_again_only_where_a_file_changed(voiceid, tmp_path, monkeypatch):
+    people = write(tmp_path / "people", pieces("linda", 1) | pieces("john", 1))
+    voiceid("enroll", "--folder", people)
+    write(people, {"john/0.wav": cut("john-1", 3, 7)})
+    os.utime(people / "john/0.wav", (0, 0))  # as when an older file is copied in
+    spy = AsyncMock(wraps=uploading._send)
+    monkeypatch.setattr(uploading, "_send", spy)
+    voiceid("enroll", "--folder", people)
+    assert [call.args[2] for call in spy.call_args_list] == [[people / "john/0.wav"]]
+    assert sample_counts(voiceid) == {"john": 2, "linda": 1}
 
 
 @pytest.mark.parametrize(
