@@ -36,9 +36,10 @@ def holds_several(judge: Likeness, recording: Recording) -> bool:
     sizes = range(MIN_TURNS_A_VOICE, len(pieces) - MIN_TURNS_A_VOICE + 1)
     if not sizes:
         return False
-    embeddings = np.stack([judge.network.query(piece) for piece in pieces])
+    band = Band.shared_by([recording])
+    embeddings = np.stack([judge.network.query(in_band(piece, band)) for piece in pieces])
     main_axis = np.linalg.svd(embeddings - embeddings.mean(axis=0), full_matrices=False)[0][:, 0]
-    ordered, band = embeddings[np.argsort(main_axis)], Band.shared_by([recording])
+    ordered = embeddings[np.argsort(main_axis)]
     return any(
         judge.between(ordered[:size].sum(0), ordered[size:].sum(0), TURN_SECONDS, band)
         < WITHIN_A_RECORDING[judge.network.name]

@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 
+from app.audio.bandwidth import telephone_band
 from app.audio.recording import Recording
 from app.engines.neural.engine import NeuralEngine
 from app.engines.registry import Recognizer, Registry
@@ -32,7 +33,10 @@ class Likeness:
     def built_in(cls, registry: Registry) -> Self:
         return cls.beside(registry.get(registry.best_built_in), registry)
 
-    def embed(self, recording: Recording) -> Floats:
+    def embed(self, recording: Recording, band: Band) -> Floats:
+        """Takes the band of the whole recording, which a short piece of it may not show."""
+        if band is Band.NARROW:
+            recording = Recording(telephone_band(recording.samples, keep_bass=True))
         return self.network.embed(self.network.frames(recording))
 
     def between(self, these: Floats, those: Floats, seconds: float, band: Band) -> Floats:

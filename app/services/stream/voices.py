@@ -1,6 +1,6 @@
 """Follows the voices of a stream by their sound, without naming them."""
 
-from collections import deque
+from collections import Counter, deque
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,15 +31,17 @@ class Voices:
         self._likeness = likeness
         self._known: deque[Voice] = deque(maxlen=MAX_VOICES)  # the current one is last
         self._unsettled: deque[Floats] = deque()
+        self._bands: Counter[Band] = Counter()
         self.looks = 0  # at the current voice, since it was last named
 
     def changes_at(self, window: Recording) -> bool:
         """Hear the latest speech, and say whether it is another voice than before."""
-        embedding = self._likeness.embed(window)
+        self._bands[Band.shared_by([window])] += 1
+        ((band, _),) = self._bands.most_common(1)
+        embedding = self._likeness.embed(window, band)
         if not self._known:
             self._known.append(Voice(embedding))
             return False
-        band = Band.shared_by([window])
         sounds = np.stack([voice.sound for voice in self._known])
         needed = np.interp([voice.windows for voice in self._known], HEARD_WINDOWS, SAME_VOICE)
         margins = self._likeness.between(sounds, embedding, window.speech_seconds, band) - needed

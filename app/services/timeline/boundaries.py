@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.audio.detector import Mask
 from app.features.frames import Floats
 from app.features.vectors import unit
 from app.services.likeness import Likeness
 from app.services.timeline.cells import Cells, Indices
 from app.services.timeline.steps import Steps, progress
+from app.services.timeline.survey import Survey
 from app.services.timeline.tape import Tape
 
 REACH_FRAMES = 50
@@ -31,7 +31,7 @@ class Stretch:
 
 
 def stretches(
-    cells: Cells, voices: Indices, tapes: Sequence[Tape], speech: Mask, likeness: Likeness
+    cells: Cells, voices: Indices, tapes: Sequence[Tape], heard: Survey, likeness: Likeness
 ) -> Steps[list[Stretch]]:
     after_pause = cells.after_pause
     firsts = np.flatnonzero(after_pause | (np.diff(voices, prepend=-1) != 0))
@@ -44,7 +44,7 @@ def stretches(
         before, after = found[index - 1], found[index]
         contrast = unit(centres[before.voice] - centres[after.voice])
         before.stop = after.start = _change(
-            before, after, contrast, tapes[after.channel], speech[after.channel], likeness
+            before, after, contrast, tapes[after.channel], heard, likeness
         )
         if count % CHANGES_A_STEP == 0:
             yield progress("grouping", 0.1 + 0.9 * float(index) / len(found))
@@ -52,7 +52,7 @@ def stretches(
 
 
 def _change(
-    before: Stretch, after: Stretch, contrast: Floats, tape: Tape, speech: Mask, likeness: Likeness
+    before: Stretch, after: Stretch, contrast: Floats, tape: Tape, heard: Survey, likeness: Likeness
 ) -> int:
     """The frame near the cells' border that best parts the two voices, by preference in a pause."""
     first = max(after.start - REACH_FRAMES, before.start + 1)
@@ -62,7 +62,7 @@ def _change(
         tape.excerpt(max(middle - PROBE_FRAMES // 2, before.start), middle + PROBE_FRAMES // 2)
         for middle in middles
     ]
-    leanings = [likeness.embed(probe) @ contrast for probe in probes]
-    spoken = speech[first:last]
+    leanings = [likeness.embed(probe, heard.band) @ contrast for probe in probes]
+    spoken = heard.speech[after.channel, first:last]
     evidence = np.cumsum(np.interp(np.arange(first, last), middles, leanings) * spoken)
     return first + int(np.argmax(evidence + PAUSE_BONUS * ~spoken))

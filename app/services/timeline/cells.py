@@ -11,13 +11,15 @@ from app.audio.detector import Mask, near
 from app.features.frames import FRAMES_PER_SECOND, Floats
 from app.services.likeness import Likeness
 from app.services.timeline.steps import Steps, progress
+from app.services.timeline.survey import Survey
 from app.services.timeline.tape import Tape
 
 Indices = NDArray[np.intp]
 
 CELL_FRAMES = 50
 WINDOW_FRAMES = 150
-MARGIN_FRAMES = 15  # around speech; so a pause of twice this ends a phrase
+PAUSE_FRAMES = 30  # ends a phrase
+MARGIN_FRAMES = 25  # around a phrase, as far as the middle of the pause
 CELLS_A_STEP = 16
 
 
@@ -51,20 +53,19 @@ class Cells:
 
 
 def listen(
-    tapes: Sequence[Tape], speech: Mask, joins: Sequence[int], likeness: Likeness
+    tapes: Sequence[Tape], heard: Survey, joins: Sequence[int], likeness: Likeness
 ) -> Steps[Cells]:
     """A phrase also ends at each of `joins`, where the audio was cut."""
-    unbroken = ~np.isin(np.arange(speech.shape[1]), joins)
     plan = [
         (channel, *cell, *window)
-        for channel, mask in enumerate(speech)
-        for phrase in runs(near(mask, MARGIN_FRAMES) & unbroken)
+        for channel, mask in enumerate(heard.speech)
+        for phrase in _phrases(mask, joins)
         for cell, window in _cells_of(*phrase)
     ]
     embeddings, frames = [], []
     for index, (channel, start, stop, first, last) in enumerate(plan):
-        embeddings.append(likeness.embed(tapes[channel].excerpt(first, last)))
-        frames.append(max(1, np.count_nonzero(speech[channel, start:stop])))
+        embeddings.append(likeness.embed(tapes[channel].excerpt(first, last), heard.band))
+        frames.append(max(1, np.count_nonzero(heard.speech[channel, start:stop])))
         if index % CELLS_A_STEP == 0:
             yield progress("listening", index / len(plan))
     channels, starts, stops, *_ = np.array(plan).T
@@ -76,6 +77,12 @@ def runs(mask: Mask) -> list[tuple[int, int]]:
     """The start and the stop of each run of marked frames."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
+
+
+def _phrases(speech: Mask, joins: Sequence[int]) -> list[tuple[int, int]]:
+    middles = [(start + stop) // 2 for start, stop in runs(~near(speech, PAUSE_FRAMES // 2))]
+    unbroken = ~np.isin(np.arange(len(speech)), [*joins, *middles])
+    return runs(near(speech, MARGIN_FRAMES) & unbroken)
 
 
 def _cells_of(start: int, stop: int) -> list[tuple[tuple[int, int], tuple[int, int]]]:

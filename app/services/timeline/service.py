@@ -42,9 +42,9 @@ class TimelineService:
         with ExitStack() as files:
             tapes = yield from record(upload, self.limits, files, each_channel=each_channel)
             heard = yield from survey(tapes)
-            cells = yield from listen(tapes, heard.speech, clock.joins, likeness)
+            cells = yield from listen(tapes, heard, clock.joins, likeness)
             labels = yield from Clusterer(cells, likeness, heard.band).voices(voices)
-            found = yield from stretches(cells, labels, tapes, heard.speech, likeness)
+            found = yield from stretches(cells, labels, tapes, heard, likeness)
             speakers, skipped = yield from self._name(scope, found, tapes, heard.speech)
         turns = turns_of(found, speakers, clock, each_channel=each_channel)
         return Timeline(

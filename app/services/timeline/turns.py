@@ -10,7 +10,7 @@ from app.services.timeline.answers import Turn, Voice
 from app.services.timeline.boundaries import Stretch
 from app.services.timeline.clock import Clock
 
-MAX_PAUSE_FRAMES = 170  # between stretches, whose margins make it a pause of 2 s
+MAX_PAUSE_FRAMES = 150  # between stretches, whose margins make it a pause of 2 s
 
 
 def turns_of(
