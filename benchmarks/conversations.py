@@ -33,7 +33,7 @@ from benchmarks.enrolled import (
 )
 from benchmarks.servers import Server
 
-NUM_GALLERIES = 10
+NUM_GALLERIES = 40  # a few readers cause most errors, so a small sample can be a point off
 CONVERSATIONS_A_GALLERY = 6
 CONVERSATION_SECONDS = 75
 TURN_SECONDS = (2, 8)

@@ -10,6 +10,7 @@ import json
 import sys
 import time
 from collections.abc import Iterable
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
 import numpy as np
@@ -19,7 +20,7 @@ from app.features.frames import SAMPLE_RATE, Floats
 from benchmarks.enrolled import Person, arguments, enroll, galleries, read_people, report, serve
 from benchmarks.servers import Server
 
-NUM_GALLERIES = 4
+NUM_GALLERIES = 24  # with few, the rate hangs on whether one similar pair is parted
 ENROLLED_SECONDS = 8
 STRANGER_SECONDS = 20
 NUM_STREAMS = 20
@@ -65,8 +66,12 @@ async def stream(
     return events, delays
 
 
-def events_of(server: Server, collection: str, samples: Floats) -> list[dict]:
-    return asyncio.run(stream(server, collection, cut(pcm(samples), BYTES_A_SECOND)))[0]
+def events_of(server: Server, collection: str, sounds: Iterable[Floats]) -> list[list[dict]]:
+    def one(samples: Floats) -> list[dict]:
+        return asyncio.run(stream(server, collection, cut(pcm(samples), BYTES_A_SECOND)))[0]
+
+    with ThreadPoolExecutor(2) as pool:
+        return list(pool.map(one, sounds))
 
 
 def names(server: Server, engine: str, people: list[Person]) -> bool:
@@ -74,20 +79,18 @@ def names(server: Server, engine: str, people: list[Person]) -> bool:
     for collection, enrolled, strangers in galleries(people, NUM_GALLERIES):
         enroll(server, enrolled, collection)
         for person in enrolled:
-            for session in person.sessions:
-                events = events_of(server, collection, session[: ENROLLED_SECONDS * SAMPLE_RATE])
+            sounds = [session[: ENROLLED_SECONDS * SAMPLE_RATE] for session in person.sessions]
+            for events in events_of(server, collection, sounds):
                 start = next(event["time"] for event in events if event["type"] == "speech_start")
                 said = [(e["time"], e["speaker"]["name"]) for e in events if e.get("speaker")]
                 right = [when - start for when, name in said if name == person.name]
                 waits.append(min(right, default=np.inf))
                 wrong.append(len(right) < len(said))
-        for person in strangers:
-            for session in [person.enrollment, *person.sessions]:
-                if len(session) >= STRANGER_SECONDS * SAMPLE_RATE:
-                    events = events_of(
-                        server, collection, session[: STRANGER_SECONDS * SAMPLE_RATE]
-                    )
-                    named_strangers.append(any(event.get("speaker") for event in events))
+        length = STRANGER_SECONDS * SAMPLE_RATE
+        sessions = [s for person in strangers for s in (person.enrollment, *person.sessions)]
+        sounds = [session[:length] for session in sessions if len(session) >= length]
+        for events in events_of(server, collection, sounds):
+            named_strangers.append(any(event.get("speaker") for event in events))
     median, rate = np.median(waits), np.mean(named_strangers)
     soon = report(
         engine,
