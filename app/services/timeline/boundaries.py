@@ -65,4 +65,5 @@ def _change(
     leanings = [likeness.embed(probe, heard.band) @ contrast for probe in probes]
     spoken = heard.speech[after.channel, first:last]
     evidence = np.cumsum(np.interp(np.arange(first, last), middles, leanings) * spoken)
-    return first + int(np.argmax(evidence + PAUSE_BONUS * ~spoken))
+    merits = evidence + PAUSE_BONUS * ~spoken
+    return first + int(np.median(np.flatnonzero(merits == merits.max())))  # a pause's frames tie

@@ -55,11 +55,10 @@ class Cells:
 def listen(
     tapes: Sequence[Tape], heard: Survey, joins: Sequence[int], likeness: Likeness
 ) -> Steps[Cells]:
-    """A phrase also ends at each of `joins`, where the audio was cut."""
     plan = [
         (channel, *cell, *window)
         for channel, mask in enumerate(heard.speech)
-        for phrase in _phrases(mask, joins)
+        for phrase in phrases(mask, joins)
         for cell, window in _cells_of(*phrase)
     ]
     embeddings, frames = [], []
@@ -79,10 +78,13 @@ def runs(mask: Mask) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def _phrases(speech: Mask, joins: Sequence[int]) -> list[tuple[int, int]]:
-    middles = [(start + stop) // 2 for start, stop in runs(~near(speech, PAUSE_FRAMES // 2))]
+def phrases(speech: Mask, joins: Sequence[int]) -> list[tuple[int, int]]:
+    """Speech with its margins. A phrase also ends at each of `joins`, where the audio was cut."""
+    cores = runs(near(speech, PAUSE_FRAMES // 2))
+    middles = [(stop + start) // 2 for (_, stop), (start, _) in pairwise(cores)]
     unbroken = ~np.isin(np.arange(len(speech)), [*joins, *middles])
-    return runs(near(speech, MARGIN_FRAMES) & unbroken)
+    padded = runs(near(speech, MARGIN_FRAMES) & unbroken)
+    return [(start, stop) for start, stop in padded if speech[start:stop].any()]
 
 
 def _cells_of(start: int, stop: int) -> list[tuple[tuple[int, int], tuple[int, int]]]:
