@@ -87,7 +87,9 @@ class Registry:
     def _model_calibration(self, name: str) -> Calibration:
         if name in BUILT_IN_MODELS:
             return shipped_calibration(name)
-        return Calibration.read(self.models.folder_of(name) / CALIBRATION_FILE)
+        # Only the scale is the model's own. The rest must fit today's decision.
+        own = Calibration.read(self.models.folder_of(name) / CALIBRATION_FILE)
+        return Calibration(scale=own.scale, strangers=shipped_calibration("campplus").strangers)
 
 
 def shipped_calibration(name: str) -> Calibration:

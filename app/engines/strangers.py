@@ -23,6 +23,7 @@ DEVIATION_SHRINKAGE = 8
 MIN_DEVIATION = 0.05
 LOWEST_Z = -8  # below it, the normal distribution's upper tail rounds to 1
 MAX_CROWDING = 1.25
+MANY_SPEAKERS = 128  # among more, the query's own scores count for more
 
 
 class Evidence(NamedTuple):
@@ -45,12 +46,15 @@ def gather_evidence(
     for_deviations = max(count - 1, 0) / (count - 1 + DEVIATION_SHRINKAGE)
     mean, deviation = (others.mean(axis=1), others.std(axis=1)) if count else (0, 1)
     crowding = _crowding(all_scores, mean) if for_deviations else 0
+    for_many = max(0, 1 - MANY_SPEAKERS / max(all_scores.shape[1], 1))
     centre = (
         1,
         1 - for_means,
         for_means * cohort.mean,
         for_means * mean,
         for_deviations * crowding,
+        for_many * crowding,
+        for_many * for_means * (mean - cohort.mean),
     )
     spread = (
         1,

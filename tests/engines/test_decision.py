@@ -75,6 +75,16 @@ def test_few_strangers_are_named_whatever_the_size_and_microphone(size, micropho
     assert np.mean([world.named(world.direction()) is not None for _ in range(500)]) <= 0.02
 
 
+def test_a_knot_of_similar_voices_in_a_large_collection_names_few_of_its_strangers():
+    world = World()
+    world.populate(900)
+    accent = 0.7 * world.direction()
+    for index in range(100):
+        world.enroll(f"knot {index}", unit(accent + world.direction()))
+    strangers = [unit(accent + world.direction()) for _ in range(500)]
+    assert np.mean([world.named(person) is not None for person in strangers]) <= 0.02
+
+
 @pytest.mark.parametrize("others", [0, 1, 20])
 @pytest.mark.parametrize("names", [2, 5])
 def test_one_person_under_several_names_is_still_named(names, others):

@@ -8,6 +8,7 @@ import pytest
 from app.audio.recording import Recording
 from app.engines.calibration import Calibration
 from app.engines.registry import Registry
+from app.engines.strangers import StrangerModel
 from app.errors import AppError
 from app.services import guards
 from app.services.likeness import Likeness
@@ -89,6 +90,16 @@ def test_a_users_model_decides_with_and_without_calibration(open_client, shared,
         assert named(client, "stranger-2", engine="mine") is None
     cautious, measured = centres
     assert 0 < measured < cautious
+
+
+def test_a_users_model_keeps_its_scale_but_not_an_outdated_decision(open_client, shared):
+    client = open_client()
+    stored = install_reference(client, shared)
+    models = services_of(client).registry.models
+    outdated = StrangerModel(centre=[0] * 5, spread=[0] * 6, tail=0)
+    path = models.folder_of("mine") / "calibration.json"
+    Calibration(scale=stored.scale, strangers=outdated).write(path)
+    assert Registry(models.folder).get("mine").calibration == stored
 
 
 def test_too_few_speakers_to_calibrate_install_nothing(open_client, shared):

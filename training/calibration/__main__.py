@@ -10,10 +10,11 @@ from app.engines import classic
 from app.engines.calibration import Calibration
 from app.engines.neural.store import ModelStore
 from app.engines.registry import BUILT_IN_MODELS, shipped_calibration, shipped_calibration_path
+from app.engines.strangers import StrangerModel
 from training import corpus
+from training.calibration import fit
 from training.calibration.crowds import Speaker, load_crowds
-from training.calibration.fit import Trials, draw_trials, fit_strangers
-from training.calibration.scores import score_crowds
+from training.calibration.scores import Scores, score_crowds
 
 NEURAL_CROWD = 300  # rates of one pair in thousands show only among many pairs
 CLASSIC_CROWD = 40  # there are 24 such engines, and their voiceprints are slow to fit
@@ -37,15 +38,23 @@ def main() -> None:
         speakers = crowds(name == "compact", CLASSIC_CROWD if ":" in name else NEURAL_CROWD)
         engine = classic.create(name) if ":" in name else store.load(name)
         scores = score_crowds(engine, speakers)
-        trials = draw_trials(scores)
-        # Too few speakers are held out to fit slopes, so `compact` has those of the other network.
-        slopes_of = shipped_calibration("campplus").strangers if name == "compact" else None
-        calibration = Calibration(scale=scores.scale, strangers=fit_strangers(trials, slopes_of))
+        trials = fit.draw_trials(scores)
+        calibration = Calibration(scale=scores.scale, strangers=_fitted(name, scores, trials))
         calibration.write(shipped_calibration_path(name))
         print(name, _strangers_named(trials, calibration), flush=True)
 
 
-def _strangers_named(trials: Trials, calibration: Calibration) -> str:
+def _fitted(name: str, scores: Scores, trials: fit.Trials) -> StrangerModel:
+    if name == "compact":
+        # Too few speakers are held out to fit slopes, so it has those of the other network.
+        return fit.fit_strangers(trials, shipped_calibration("campplus").strangers, fit.LEVEL_TERMS)
+    model = fit.fit_strangers(trials, fit.BLANK, fit.USUAL_TERMS)
+    if name in classic.NAMES:
+        return model  # their crowds hold no large collection
+    return fit.fit_strangers(fit.draw_trials(scores, large=True), model, fit.LARGE_TERMS)
+
+
+def _strangers_named(trials: fit.Trials, calibration: Calibration) -> str:
     named = trials.named(calibration.strangers)
     return ", ".join(
         f"{crowd} {named[trials.by_stranger & (trials.crowds == crowd)].mean():.1%}"

@@ -1,6 +1,6 @@
 """Fits the stranger model to collections drawn at random from the scored speakers."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -15,9 +15,10 @@ from training.calibration.crowds import ONE_ROOM, OWN_ROOMS
 from training.calibration.scores import Scores
 
 SIZES = (1, 2, 3, 5, 8, 14, 24, 40, 64, 128, 256)
+LARGE_SIZES = (256, 400, 600, 900)
 # Most collections are of adults who speak sentences, so those set the rate. Children, lists of
 # words and mixed corpora are drawn less often, to show what a harder collection looks like.
-USUAL_CROWDS = ("libri", "crema", ONE_ROOM, OWN_ROOMS)
+USUAL_CROWDS = ("libri", "crema", ONE_ROOM, OWN_ROOMS, "adults")
 USUAL_DRAWS, OTHER_DRAWS = 30, 6
 QUERIES_A_DRAW = 50
 MEMBERS_QUERIES_A_DRAW = 15
@@ -26,6 +27,12 @@ SHORT_SECONDS = 1.6
 RATES = np.array([0.001, 0.003, 0.01, 0.03, 0.1])
 SMOOTHING = 0.03
 NEAR = 0.8  # in deviations of strangers' scores
+
+# A model's terms are numbered through its centre, its spread and its tail.
+BLANK = StrangerModel(centre=[0] * 7, spread=[0] * 6, tail=0)
+LEVEL_TERMS = {0, 1, 7}  # both constants, and the centre's caution for few members
+LARGE_TERMS = {5, 6}
+USUAL_TERMS = set(range(14)) - LARGE_TERMS
 
 
 class Trials(NamedTuple):
@@ -47,14 +54,16 @@ class Trials(NamedTuple):
         return model.false_match_rates(evidence, self.best, self.sizes) <= 0.01
 
 
-def draw_trials(scores: Scores) -> Trials:
+def draw_trials(scores: Scores, *, large: bool = False) -> Trials:
     rng = np.random.default_rng(0)
     pools = {name: scores.crowds == name for name in np.unique(scores.crowds)}
     pools["mixed"] = ~np.isin(scores.crowds, [ONE_ROOM, OWN_ROOMS])
+    if large:  # no one corpus has enough adults
+        pools["adults"] = pools["mixed"] & ~pools["ocean"]
     draws = [
         trials
         for name, pool in pools.items()
-        for size in SIZES
+        for size in (LARGE_SIZES if large else SIZES)
         if size + MIN_STRANGERS <= pool.sum()
         for _ in range(USUAL_DRAWS if name in USUAL_CROWDS else OTHER_DRAWS)
         for trials in _draw(scores, name, np.flatnonzero(pool), size, rng)
@@ -91,20 +100,20 @@ def _draw(
         )
 
 
-def fit_strangers(trials: Trials, slopes_of: StrangerModel | None = None) -> StrangerModel:
+def fit_strangers(trials: Trials, given: StrangerModel, free: Collection[int]) -> StrangerModel:
     """Name as many members as possible, while strangers pass at just the promised rates.
 
     This is quantile regression, with one change: the thresholds that it keeps low are those met by
     members, above all by members near the threshold. So it drops evidence that would predict
     strangers a little better at the members' cost.
 
-    With `slopes_of`, only the level and the caution for few members are fitted.
+    Only the `free` terms are fitted; the others stay as `given`.
     """
     members = ~trials.by_stranger
-    model = _regress(trials, members, slopes_of)
+    model = _regress(trials, members, given, free)
     threshold = _thresholds(trials, model.centre, model.spread, model.tail)[:, RATES == 0.01]
     nearness = np.exp(-0.5 * ((trials.best - threshold[:, 0]) / NEAR) ** 2)
-    return _regress(trials, members * (trials.best_is_right * nearness + 0.02), slopes_of)
+    return _regress(trials, members * (trials.best_is_right * nearness + 0.02), given, free)
 
 
 def _thresholds(trials: Trials, centre: ArrayLike, spread: ArrayLike, tail: float) -> np.ndarray:
@@ -114,7 +123,9 @@ def _thresholds(trials: Trials, centre: ArrayLike, spread: ArrayLike, tail: floa
     return (trials.centre_evidence @ centre)[:, None] + spreads * (z + tail * z**2)
 
 
-def _regress(trials: Trials, stakes: np.ndarray, slopes_of: StrangerModel | None) -> StrangerModel:
+def _regress(
+    trials: Trials, stakes: np.ndarray, given: StrangerModel, free: Collection[int]
+) -> StrangerModel:
     """`stakes` says how much a low threshold is worth in each trial."""
     # Members weigh as much as strangers in each kind, so no kind's rate is traded for another's.
     _, kinds = np.unique(trials.kinds, return_inverse=True)
@@ -125,8 +136,11 @@ def _regress(trials: Trials, stakes: np.ndarray, slopes_of: StrangerModel | None
     weights = 1 / np.sqrt(RATES) / len(z)
     cuts = np.cumsum([trials.centre_evidence.shape[1], trials.spread_evidence.shape[1]])
 
-    def loss(parameters: np.ndarray) -> tuple[float, np.ndarray]:
-        centre, spread, (tail,) = np.split(parameters, cuts)
+    terms, free = np.r_[given.centre, given.spread, given.tail], sorted(free)
+
+    def loss(values: np.ndarray) -> tuple[float, np.ndarray]:
+        terms[free] = values
+        centre, spread, (tail,) = np.split(terms, cuts)
         thresholds = _thresholds(trials, centre, spread, tail)
         excess = (trials.best[:, None] - thresholds) / SMOOTHING
         costs = strangers * SMOOTHING * np.logaddexp(0, excess) + prices * thresholds
@@ -137,13 +151,10 @@ def _regress(trials: Trials, stakes: np.ndarray, slopes_of: StrangerModel | None
             (slopes * (z + tail * z**2)).sum(axis=1) * spreads @ trials.spread_evidence,
             (slopes * z**2).sum(axis=1) @ spreads,
         ]
-        return (costs * weights).sum(), gradient
+        return (costs * weights).sum(), gradient[free]
 
     bounds = [(None, None)] * cuts[-1] + [(0, None)]  # the tail is no lighter than a Gaussian's
-    if slopes_of:
-        given = [*slopes_of.centre, *slopes_of.spread, slopes_of.tail]
-        free = (0, 1, cuts[0])  # both constants, and the centre's caution
-        bounds = [bounds[at] if at in free else (value, value) for at, value in enumerate(given)]
-    best = optimize.minimize(loss, np.zeros(len(bounds)), jac=True, bounds=bounds, tol=1e-6)
-    centre, spread, (tail,) = np.split(best.x.round(4), cuts)
+    bounds = [bounds[at] for at in free]
+    terms[free] = optimize.minimize(loss, np.zeros(len(free)), jac=True, bounds=bounds, tol=1e-6).x
+    centre, spread, (tail,) = np.split(terms.round(4), cuts)
     return StrangerModel(centre=centre.tolist(), spread=spread.tolist(), tail=tail)
