@@ -4,10 +4,9 @@ import copy
 import io
 from pathlib import Path
 
-import numpy as np
 import onnx
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnxruntime.quantization import quantize_dynamic
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval, fuse_linear_bn_eval
 
@@ -15,7 +14,6 @@ from app.features.filterbank import NUM_BANDS
 from training.compact.network import Convolution, Dense
 
 OPSET = 17
-LEAST_WEIGHTS_TO_SHRINK = 4096
 
 
 def export(network: nn.Module, path: Path) -> None:
@@ -31,9 +29,8 @@ def export(network: nn.Module, path: Path) -> None:
         dynamo=False,
     )
     model = onnx.load_from_string(traced.getvalue())
-    store_as_float16(model.graph)
-    onnx.checker.check_model(model)
-    onnx.save(model, path)
+    # Weights of 7 bits cannot saturate the integer products of a processor without VNNI.
+    quantize_dynamic(model, path, ["MatMul"], per_channel=True, reduce_range=True)
 
 
 def with_norms_folded(module: nn.Module) -> nn.Module:
@@ -44,14 +41,3 @@ def with_norms_folded(module: nn.Module) -> nn.Module:
     for name, child in module.named_children():
         setattr(module, name, with_norms_folded(child))
     return module
-
-
-def store_as_float16(graph: onnx.GraphProto) -> None:
-    """Halve the file. ONNX Runtime casts the weights back once, when it loads them."""
-    for weights in graph.initializer:
-        values, name = numpy_helper.to_array(weights), weights.name
-        if values.dtype == np.float32 and values.size >= LEAST_WEIGHTS_TO_SHRINK:
-            weights.CopyFrom(numpy_helper.from_array(values.astype(np.float16), f"{name}.half"))
-            graph.node.insert(
-                0, helper.make_node("Cast", [weights.name], [name], to=TensorProto.FLOAT)
-            )

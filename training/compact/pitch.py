@@ -5,8 +5,8 @@ from functools import cache
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from app.features.filterbank import NUM_BANDS, mel_filters
-from app.features.frames import FFT_SIZE, SAMPLE_RATE, Floats
+from app.features.filterbank import NUM_BANDS, band_centres_hz
+from app.features.frames import Floats
 
 ENVELOPE_BLUR_HZ = 110
 # Higher up, the bands are too wide to show harmonics.
@@ -16,8 +16,7 @@ HARMONICS_FADE_HZ = (1200, 2800)
 @cache
 def pitch_shift(percent: int) -> Floats:
     """A matrix that moves the harmonics in log filter banks, under the same envelope."""
-    filters = mel_filters(NUM_BANDS)
-    centres = np.fft.rfftfreq(FFT_SIZE, 1 / SAMPLE_RATE) @ filters / filters.sum(axis=0)
+    centres = band_centres_hz()
     blur = np.exp(-0.5 * ((centres[:, None] - centres) / ENVELOPE_BLUR_HZ) ** 2)
     identity = np.eye(NUM_BANDS)
     harmonics = identity - blur / blur.sum(axis=0)

@@ -27,5 +27,4 @@ def sessions_of(speaker: Path) -> list[Floats]:
 
 def features(samples: Floats, level_db: float = LEVEL_DB) -> Floats:
     """The network's input. Shapes: (num_samples,) -> (num_frames, NUM_BANDS)."""
-    bands = log_filterbank(augment.at_level(samples, level_db))
-    return bands - bands.mean(axis=0)
+    return log_filterbank(augment.at_level(samples, level_db))
