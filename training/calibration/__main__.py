@@ -46,7 +46,7 @@ def main() -> None:
 
 def _fitted(name: str, scores: Scores, trials: fit.Trials) -> StrangerModel:
     if name == "compact":
-        # Too few speakers are held out to fit every slope, so most are the other network's.
+        # Too few speakers are held out to fit slopes, so it has those of the other network.
         return fit.fit_strangers(trials, shipped_calibration("campplus").strangers, fit.LEVEL_TERMS)
     model = fit.fit_strangers(trials, fit.BLANK, fit.USUAL_TERMS)
     if name in classic.NAMES:

@@ -12,11 +12,10 @@ import torch
 from numpy.random import Generator
 from scipy import fft
 
-from app.audio.bandwidth import telephone_band
 from app.features.filterbank import NUM_BANDS
 from app.features.frames import FRAME_LENGTH, FRAME_STEP, SAMPLE_RATE, Floats
 from training import augment, corpus
-from training.compact import microphones, speech
+from training.compact import speech
 from training.compact.pitch import pitch_shift
 
 # A voice played faster or slower sounds like someone else, so each speed is a class of its own.
@@ -28,9 +27,7 @@ CORPUS_WEIGHTS = {"libri": 1.5, "ocean": 0.7, "crema": 1.6, "commands": 0.9, "ar
 NUM_ROOMS = 2000
 ROOM_SHARE = 0.4
 NOISE_SHARE = 0.55
-NARROW_SHARE = 0.18
-CALL_SHARE = 0.6  # of the narrow crops; the service narrows the others itself
-SPECTRUM_SECONDS = 10
+TELEPHONE_SHARE = 0.18
 
 
 class Examples:
@@ -41,8 +38,6 @@ class Examples:
         weights = np.array([CORPUS_WEIGHTS[name] for name in self.corpora])
         weights *= np.array([len(voice) for voice in self.voices]) ** 0.85
         self.voice_shares = weights / weights.sum()
-        heads = (voice[: SPECTRUM_SECONDS * SAMPLE_RATE] for voice in self.voices)
-        self.spectra = np.stack([speech.features(head).mean(axis=0) for head in heads])
         self.rooms = [augment.room_response(rng) for _ in range(NUM_ROOMS)]
         self.noises = self._noises(corpus.read_folder(speech_folder / "noise/train"), rng)
         self._room_spectrum = cache(self._room_spectrum)
@@ -55,14 +50,8 @@ class Examples:
             self.degraded(self.voices[voice], SPEEDS[speed], frames, rng)
             for voice, speed in zip(voices, speeds, strict=True)
         ]
-        pairs = self.spectrum_pairs(size, rng)
         batch = np.stack([varied(crop, rng) for crop in crops])
-        batch += microphones.responses(pairs, rng)
         return torch.from_numpy(batch), torch.from_numpy(voices * len(SPEEDS) + speeds)
-
-    def spectrum_pairs(self, count: int, rng: Generator) -> Floats:
-        """Mean spectra of random voices. Shape: (count, 2, NUM_BANDS)."""
-        return rng.choice(self.spectra, (count, 2), p=self.voice_shares)
 
     def degraded(self, voice: Floats, speed: float, frames: int, rng: Generator) -> Floats:
         """The features of a random crop of the voice, in random surroundings."""
@@ -71,8 +60,13 @@ class Examples:
         if rng.random() < NOISE_SHARE:
             noise = self.noises[rng.integers(len(self.noises))]
             samples = augment.with_noise(samples, noise, rng, snr_db=rng.triangular(0, 5, 35))
-        if rng.random() < NARROW_SHARE:
-            samples = narrowed(samples, rng)
+        if rng.random() < TELEPHONE_SHARE:
+            samples = augment.by_telephone(
+                augment.at_level(samples, rng.uniform(-36, -18)),
+                low_hz=rng.choice([50, 200, 300, 300, 300]),
+                high_hz=rng.choice([3400, 3400, 3900]),
+                mu_law=rng.random() < 0.6,
+            )
         return speech.features(samples, rng.uniform(-34, -16))
 
     def _played(self, voice: Floats, speed: float, length: int, rng: Generator) -> Floats:
@@ -97,26 +91,11 @@ class Examples:
         ]
 
 
-def narrowed(samples: Floats, rng: Generator) -> Floats:
-    """As the service prepares a call, or a full-band recording that is to meet one."""
-    if rng.random() > CALL_SHARE:
-        return telephone_band(samples)
-    call = augment.by_telephone(
-        augment.at_level(samples, rng.uniform(-36, -18)),
-        low_hz=rng.choice([50, 200, 300, 300, 300]),
-        high_hz=rng.choice([3400, 3400, 3900]),
-        mu_law=rng.random() < 0.6,
-    )
-    return telephone_band(call, keep_bass=True)
-
-
 def varied(crop: Floats, rng: Generator) -> Floats:
     """Vary the pitch, and the contrast as compressors and noise gates do; blank a few bands."""
     crop = crop @ pitch_shift(round(MOST_PITCH_SHIFT_PERCENT * rng.triangular(-1, 0, 1)))
-    means = crop.mean(axis=0)
-    crop -= means
     crop *= np.linspace(*rng.uniform(0.88, 1.12, 2), NUM_BANDS, dtype=np.float32)
     if rng.random() < 0.5:
         low = rng.integers(NUM_BANDS)
         crop[:, low : low + rng.integers(1, 11)] = 0
-    return crop + means
+    return crop

@@ -11,8 +11,6 @@ CHANNELS = 256
 POOLED_CHANNELS = 512
 DILATIONS = (1, 2, 3)
 EMBEDDING_SIZE = 192
-LEVEL_BANDS = slice(10, 56)  # 300 to 3,400 Hz, which every line passes
-COLOUR_KEPT = 0.5
 
 
 class Dense(nn.Module):
@@ -37,22 +35,6 @@ class Convolution(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.norm(self.linear(x))
-
-
-class Centring(nn.Module):
-    """Removes the level, and all but a trace of each band's mean over time.
-
-    The means tell of the microphone, but also of the voice, above all in short or noisy speech.
-    """
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.norm = nn.BatchNorm1d(NUM_BANDS, affine=False)
-
-    def forward(self, x: Tensor) -> Tensor:
-        means = x.mean(dim=1)
-        colour = self.norm(means - means[:, LEVEL_BANDS].mean(dim=1, keepdim=True))
-        return x + (COLOUR_KEPT * colour - means).unsqueeze(1)
 
 
 class Stem(nn.Module):
@@ -119,7 +101,6 @@ class Network(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.centring = Centring()
         self.stem = Stem()
         self.blocks = nn.Sequential(*(Block(dilation) for dilation in DILATIONS))
         self.widen = Dense(CHANNELS, POOLED_CHANNELS)
@@ -128,5 +109,5 @@ class Network(nn.Module):
         self.embed = Dense(2 * POOLED_CHANNELS, EMBEDDING_SIZE)
 
     def forward(self, x: Tensor) -> Tensor:
-        frames = self.widen(self.blocks(self.stem(self.centring(x)))).relu()
+        frames = self.widen(self.blocks(self.stem(x))).relu()
         return self.embed(self.pooled_norm(self.pooling(frames)))

@@ -27,4 +27,5 @@ def sessions_of(speaker: Path) -> list[Floats]:
 
 def features(samples: Floats, level_db: float = LEVEL_DB) -> Floats:
     """The network's input. Shapes: (num_samples,) -> (num_frames, NUM_BANDS)."""
-    return log_filterbank(augment.at_level(samples, level_db))
+    bands = log_filterbank(augment.at_level(samples, level_db))
+    return bands - bands.mean(axis=0)

@@ -1,15 +1,11 @@
-"""Teach the network to tell the training voices apart. An interrupted run carries on.
-
-Each worker process draws its own batch, and they all take the step that their gradients add up to.
-"""
+"""Teach the network to tell the training voices apart. An interrupted run carries on."""
 
 import time
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import torch
-from torch import Tensor, distributed, multiprocessing, nn
+from torch import Tensor, nn
 
 from training.compact.examples import Examples
 from training.compact.loss import Loss
@@ -17,9 +13,8 @@ from training.compact.muon import Muon
 from training.compact.network import Network
 
 SEED = 0
-WORKERS = 2
-STEPS = 14_000
-BATCH_FRAMES = 15_360  # for each worker
+STEPS = 10_000
+BATCH_FRAMES = 15_360
 LEARNING_RATE = 0.008
 WEIGHT_DECAY = 0.15
 MARGIN = 0.2
@@ -47,19 +42,6 @@ def optimisers_for(network: Network, loss: Loss) -> list[torch.optim.Optimizer]:
 
 
 def train(examples: Examples, descriptions: Tensor, checkpoint: Path) -> Network:
-    with TemporaryDirectory() as folder:
-        arguments = Path(folder, "workers"), examples, descriptions, checkpoint
-        # Forked workers share the speech in memory.
-        multiprocessing.start_processes(work, arguments, WORKERS, start_method="fork")
-    network = Network()
-    restore([network], checkpoint)
-    return network.eval()
-
-
-def work(
-    rank: int, meeting: Path, examples: Examples, descriptions: Tensor, checkpoint: Path
-) -> None:
-    distributed.init_process_group("gloo", meeting.as_uri(), world_size=WORKERS, rank=rank)
     torch.manual_seed(SEED)
     network = Network().to(memory_format=torch.channels_last)
     loss_of = Loss(descriptions)
@@ -67,35 +49,27 @@ def work(
     parts = [network, loss_of, *optimisers]
     done = restore(parts, checkpoint) if checkpoint.exists() else 0
 
-    losses, started = [], time.monotonic()
+    losses, started = [], time.process_time()
     for step in range(done + 1, STEPS + 1):
         progress = step / STEPS
-        frames = int(np.random.default_rng([SEED, step]).choice(crop_lengths_at(progress)))
-        rng = np.random.default_rng([SEED, step, 1 + rank])
+        rng = np.random.default_rng([SEED, step])
+        frames = int(rng.choice(crop_lengths_at(progress)))
         batch, classes = examples.batch(BATCH_FRAMES // frames, frames, rng)
         with torch.autocast("cpu", torch.bfloat16):
             loss = loss_of(network(batch), classes, MARGIN * min(1, progress / 0.25))
         loss.backward()
-        add_up_gradients([*network.parameters(), *loss_of.parameters()])
         for optimiser in optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = rate_at(progress)
             optimiser.step()
             optimiser.zero_grad()
         losses.append(loss.item())
-        if rank == 0 and (step % CHECKPOINT_EVERY == 0 or step == STEPS):
+        if step % CHECKPOINT_EVERY == 0:
             save(parts, step, checkpoint)
-            seconds = time.monotonic() - started
-            print(f"step {step}: loss {np.mean(losses):.3f}, {seconds:.0f} s", flush=True)
+            seconds = time.process_time() - started
+            print(f"step {step}: loss {np.mean(losses):.3f}, {seconds:.0f} s of CPU", flush=True)
             losses.clear()
-    distributed.destroy_process_group()
-
-
-def add_up_gradients(weights: list[Tensor]) -> None:
-    total = torch.cat([weight.grad.flatten() for weight in weights])
-    distributed.all_reduce(total)
-    for weight, part in zip(weights, total.split([w.numel() for w in weights]), strict=True):
-        weight.grad.copy_(part.view(weight.shape))
+    return network.eval()
 
 
 def save(parts: list[nn.Module | torch.optim.Optimizer], step: int, checkpoint: Path) -> None:
@@ -105,8 +79,8 @@ def save(parts: list[nn.Module | torch.optim.Optimizer], step: int, checkpoint: 
 
 
 def restore(parts: list[nn.Module | torch.optim.Optimizer], checkpoint: Path) -> int:
-    """Load the first parts, or all, in place, and return the number of steps already done."""
+    """Load the parts in place, and return the number of steps already done."""
     saved = torch.load(checkpoint)
-    for part, state in zip(parts, saved["parts"], strict=False):
+    for part, state in zip(parts, saved["parts"], strict=True):
         part.load_state_dict(state)
     return saved["step"]

@@ -39,7 +39,7 @@ class FrontEnd:
 
     def frames(self, recording: Recording) -> Floats:
         """Shape: (num_frames, bands), on the same grid as `recording.speech`."""
-        if self == FrontEnd(remove_mean=self.remove_mean, layout=self.layout):
+        if self == FrontEnd(layout=self.layout):
             return recording.filterbank
         return log_filterbank(
             recording.samples, num_bands=self.bands, window=self.window, gain=self.sample_scale

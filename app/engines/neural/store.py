@@ -76,7 +76,7 @@ class ModelStore:
     def load(self, name: str) -> NeuralEngine:
         if name == COMPACT:
             digest = hashlib.sha256(COMPACT_MODEL.read_bytes()).hexdigest()
-            return NeuralEngine(name, COMPACT_MODEL, FrontEnd(remove_mean=False), digest)
+            return NeuralEngine(name, COMPACT_MODEL, FrontEnd(), digest)
         manifest = self._manifest(name)
         try:
             return self._open(name, manifest)
