@@ -146,9 +146,10 @@ def test_a_stranger_faces_a_stricter_test_at_every_look(service, monkeypatch):
 
 
 def test_a_deleted_speaker_is_not_named_again(service):
-    with opened(service) as socket:
+    with opened(service, **ALWAYS_NAME) as socket:
         socket.send_bytes(pcm("linda-2", PAUSE))
         linda = until(socket, "speech_end")[-1]["speaker"]
+        assert linda["name"] == "linda"
         assert service.delete(f"/speakers/{linda['id']}").status_code == 204
         socket.send_bytes(pcm("linda-2"))
         socket.send_json({"type": "end"})
