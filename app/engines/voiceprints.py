@@ -13,15 +13,12 @@ import numpy as np
 
 from app.audio.recording import Recording
 from app.engines.base import Engine
-from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError
 from app.features.frames import FRAMES_PER_SECOND, Floats
-from app.features.vectors import unit
 
 PROBE_SECONDS = 2.5
 NUM_PROBES = 2
 ENOUGH_WIDEBAND_SECONDS = 5
-NARROW_WEIGHT = 0.3
 
 Piece = TypeVar("Piece")
 
@@ -84,11 +81,10 @@ def build_profile(engine: Engine, recordings: Sequence[Recording]) -> Profile:
     narrowband = _speech(wide) < min(ENOUGH_WIDEBAND_SECONDS, _speech(recordings) / 2)
     narrow_print = engine.voiceprint([recording.band_limited() for recording in recordings])
     wide_print = narrow_print if narrowband else engine.voiceprint(wide)
-    if isinstance(engine, NeuralEngine):
-        # Noise drowns the faint ends of the spectrum first, so lean on the middle a little more.
-        wide_print = unit(wide_print + NARROW_WEIGHT * narrow_print)
     return Profile(
-        Voiceprint(np.stack([wide_print, narrow_print]), narrowband),
+        Voiceprint(
+            np.stack([engine.full_band(wide_print, narrow_print), narrow_print]), narrowband
+        ),
         _probes(engine, recordings if narrowband else wide),
     )
 

@@ -20,6 +20,7 @@ VERSION = 1  # Raise it with any change that moves embeddings.
 MARGIN_FRAMES = 50
 MIN_WINDOW_FRAMES = 50
 MAX_WINDOW_FRAMES = 1000
+NARROW_WEIGHT = 0.3
 
 
 class NeuralEngine:
@@ -38,6 +39,10 @@ class NeuralEngine:
 
     def voiceprint(self, recordings: Sequence[Recording]) -> Floats:
         return self._average(self._spoken_frames(recording) for recording in recordings)
+
+    def full_band(self, wide: Floats, narrow: Floats) -> Floats:
+        # Noise drowns the faint ends of the spectrum first, so lean on the middle a little more.
+        return unit(wide + NARROW_WEIGHT * narrow)
 
     def query(self, recording: Recording) -> Floats:
         return self.embed(self._spoken_frames(recording))
