@@ -185,7 +185,7 @@ def test_every_view_fits_a_phone(server, visit, collection):
         return page.evaluate("document.documentElement.scrollWidth")
 
     choose(page, "linda-3")
-    expect(page.get_by_role("rowheader")).to_be_visible()
+    expect(page.get_by_role("cell", name="Very strong match")).to_be_visible()  # the widest words
     assert width() == 320
     for view in ("Enroll", "Timeline", "Live", "Speakers"):
         go(page, view)
