@@ -13,8 +13,8 @@ TASTE_SECONDS, TASTE_PIECES = 4, 4  # enough to know a voice, however long its r
 TURN_SECONDS, MAX_TURNS, MIN_TURNS_A_VOICE = 1.5, 12, 2
 # The least likeness of one voice: higher with more speech, and where the microphone is shared.
 HEARD_SECONDS = (4, 8)
-ACROSS_RECORDINGS = {"campplus": (0.15, 0.25), "compact": (0.1, 0.15)}
-WITHIN_A_RECORDING = {"campplus": 0.4, "compact": 0.33}
+ACROSS_RECORDINGS = {"campplus": (0.15, 0.25), "compact": (0.05, 0.1)}
+WITHIN_A_RECORDING = {"campplus": 0.4, "compact": 0.28}
 
 
 def differ(judge: Likeness, known: Sequence[Recording], other: Recording) -> bool:

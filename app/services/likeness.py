@@ -14,6 +14,9 @@ from app.engines.voiceprints import Band
 from app.features.frames import Floats
 from app.features.vectors import unit
 
+# The cosine that counts as identical. Part of compact's embedding changes with the words.
+CEILINGS = {"compact": 0.8}
+
 
 @dataclass(frozen=True)
 class Likeness:
@@ -40,11 +43,11 @@ class Likeness:
         return self.network.embed(self.network.frames(recording))
 
     def between(self, these: Floats, those: Floats, seconds: float, band: Band) -> Floats:
-        """Compare embeddings, or sums of them: 0 is a typical stranger, and 1 is identical.
+        """Compare embeddings, or sums of them: 0 is a typical stranger, and 1 is the ceiling.
 
         Deviations would not do: one network has room for six above strangers, another for three.
         Shapes: (n, size), (m, size) -> (n, m). A single vector has no axis in the result.
         """
-        identical = self.scale.standardize(np.ones(1, np.float32), seconds, band).item()
+        ceiling = np.array([CEILINGS.get(self.network.name, 1)], np.float32)
         deviations = self.scale.standardize(unit(these) @ unit(those).T, seconds, band)
-        return deviations / np.float32(identical)
+        return deviations / self.scale.standardize(ceiling, seconds, band).item()

@@ -29,12 +29,11 @@ def main() -> None:
     store = ModelStore(args.models)
 
     @cache
-    def crowds(held_out: bool, most: int) -> dict[str, list[Speaker]]:
-        choose = corpus.held_out if held_out else corpus.speakers
+    def crowds(for_compact: bool, most: int) -> dict[str, list[Speaker]]:
+        choose = _strangers_to_compact if for_compact else corpus.speakers
         return load_crowds(args.speech, choose(args.speech / "train"), most)
 
     for name in args.engines or [*BUILT_IN_MODELS, *classic.NAMES]:
-        # Only `compact` learned these voices, so only it needs the held-out ones.
         speakers = crowds(name == "compact", CLASSIC_CROWD if ":" in name else NEURAL_CROWD)
         engine = classic.create(name) if ":" in name else store.load(name)
         scores = score_crowds(engine, speakers)
@@ -44,10 +43,17 @@ def main() -> None:
         print(name, _strangers_named(trials, calibration), flush=True)
 
 
+def _strangers_to_compact(root: Path) -> list[Path]:
+    """The held-out speakers, and all the actors: eight cannot show how widely their scores vary."""
+    actors = [speaker for speaker in corpus.speakers(root) if corpus.corpus_of(speaker) == "crema"]
+    return sorted({*corpus.held_out(root), *actors})
+
+
 def _fitted(name: str, scores: Scores, trials: fit.Trials) -> StrangerModel:
     if name == "compact":
-        # Too few speakers are held out to fit slopes, so it has those of the other network.
-        return fit.fit_strangers(trials, shipped_calibration("campplus").strangers, fit.LEVEL_TERMS)
+        # It is blind to what each corpus shares, so they cannot show how a crowd shifts scores.
+        other = shipped_calibration("campplus").strangers
+        return fit.fit_strangers(trials, other, fit.USUAL_TERMS - fit.CENTRE_SLOPES)
     model = fit.fit_strangers(trials, fit.BLANK, fit.USUAL_TERMS)
     if name in classic.NAMES:
         return model  # their crowds hold no large collection

@@ -30,7 +30,7 @@ NEAR = 0.8  # in deviations of strangers' scores
 
 # A model's terms are numbered through its centre, its spread and its tail.
 BLANK = StrangerModel(centre=[0] * 7, spread=[0] * 6, tail=0)
-LEVEL_TERMS = {0, 1, 7}  # both constants, and the centre's caution for few members
+CENTRE_SLOPES = {1, 2, 3, 4, 5, 6}
 LARGE_TERMS = {5, 6}
 USUAL_TERMS = set(range(14)) - LARGE_TERMS
 

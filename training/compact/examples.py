@@ -12,6 +12,7 @@ import torch
 from numpy.random import Generator
 from scipy import fft
 
+from app.audio.bandwidth import telephone_band
 from app.features.filterbank import NUM_BANDS
 from app.features.frames import FRAME_LENGTH, FRAME_STEP, SAMPLE_RATE, Floats
 from training import augment, corpus
@@ -27,7 +28,8 @@ CORPUS_WEIGHTS = {"libri": 1.5, "ocean": 0.7, "crema": 1.6, "commands": 0.9, "ar
 NUM_ROOMS = 2000
 ROOM_SHARE = 0.4
 NOISE_SHARE = 0.55
-TELEPHONE_SHARE = 0.18
+NARROW_SHARE = 0.18
+CALL_SHARE = 0.6  # of the narrow crops; the service narrows the others itself
 
 
 class Examples:
@@ -60,13 +62,8 @@ class Examples:
         if rng.random() < NOISE_SHARE:
             noise = self.noises[rng.integers(len(self.noises))]
             samples = augment.with_noise(samples, noise, rng, snr_db=rng.triangular(0, 5, 35))
-        if rng.random() < TELEPHONE_SHARE:
-            samples = augment.by_telephone(
-                augment.at_level(samples, rng.uniform(-36, -18)),
-                low_hz=rng.choice([50, 200, 300, 300, 300]),
-                high_hz=rng.choice([3400, 3400, 3900]),
-                mu_law=rng.random() < 0.6,
-            )
+        if rng.random() < NARROW_SHARE:
+            samples = narrowed(samples, rng)
         return speech.features(samples, rng.uniform(-34, -16))
 
     def _played(self, voice: Floats, speed: float, length: int, rng: Generator) -> Floats:
@@ -89,6 +86,19 @@ class Examples:
             *(augment.coloured_noise(length, rng) for _ in range(300)),
             *(augment.babble(self.voices, length, rng) for _ in range(150)),
         ]
+
+
+def narrowed(samples: Floats, rng: Generator) -> Floats:
+    """As the service prepares a call, or a full-band recording that is to meet one."""
+    if rng.random() > CALL_SHARE:
+        return telephone_band(samples)
+    call = augment.by_telephone(
+        augment.at_level(samples, rng.uniform(-36, -18)),
+        low_hz=rng.choice([50, 200, 300, 300, 300]),
+        high_hz=rng.choice([3400, 3400, 3900]),
+        mu_law=rng.random() < 0.6,
+    )
+    return telephone_band(call, keep_bass=True)
 
 
 def varied(crop: Floats, rng: Generator) -> Floats:

@@ -7,8 +7,8 @@ from torch.nn import functional
 from app.features.filterbank import NUM_BANDS
 
 STEM_CHANNELS = 32
-CHANNELS = 256
-POOLED_CHANNELS = 512
+CHANNELS = 224
+POOLED_CHANNELS = 448
 DILATIONS = (1, 2, 3)
 EMBEDDING_SIZE = 192
 

@@ -12,7 +12,6 @@ from training.compact.loss import Loss
 from training.compact.muon import Muon
 from training.compact.network import Network
 
-SEED = 0
 STEPS = 10_000
 BATCH_FRAMES = 15_360
 LEARNING_RATE = 0.008
@@ -41,8 +40,8 @@ def optimisers_for(network: Network, loss: Loss) -> list[torch.optim.Optimizer]:
     ]
 
 
-def train(examples: Examples, descriptions: Tensor, checkpoint: Path) -> Network:
-    torch.manual_seed(SEED)
+def train(examples: Examples, descriptions: Tensor, checkpoint: Path, seed: int) -> Network:
+    torch.manual_seed(seed)
     network = Network().to(memory_format=torch.channels_last)
     loss_of = Loss(descriptions)
     optimisers = optimisers_for(network, loss_of)
@@ -52,7 +51,7 @@ def train(examples: Examples, descriptions: Tensor, checkpoint: Path) -> Network
     losses, started = [], time.process_time()
     for step in range(done + 1, STEPS + 1):
         progress = step / STEPS
-        rng = np.random.default_rng([SEED, step])
+        rng = np.random.default_rng([seed, step])
         frames = int(rng.choice(crop_lengths_at(progress)))
         batch, classes = examples.batch(BATCH_FRAMES // frames, frames, rng)
         with torch.autocast("cpu", torch.bfloat16):

@@ -26,10 +26,18 @@ NARROW_WEIGHT = 0.3
 class NeuralEngine:
     """Queries and voiceprints are unit vectors. Threads may share one engine."""
 
-    def __init__(self, name: str, model: Path, front_end: FrontEnd, source_sha256: str) -> None:
+    def __init__(
+        self,
+        name: str,
+        model: Path,
+        front_end: FrontEnd,
+        source_sha256: str,
+        window_frames: int = MAX_WINDOW_FRAMES,
+    ) -> None:
         self.name = name
         self.front_end = front_end
-        recipe = (VERSION, astuple(front_end), source_sha256)
+        self.window_frames = window_frames
+        recipe = (VERSION, astuple(front_end), source_sha256, window_frames)
         self.fingerprint = hashlib.sha256(repr(recipe).encode()).hexdigest()[:32]
         self._session = open_session(model)
         self._input = self._session.get_inputs()[0].name
@@ -70,7 +78,7 @@ class NeuralEngine:
             len(window) * self._embed_window(window)
             for frames in pieces
             if len(frames)
-            for window in np.array_split(frames, math.ceil(len(frames) / MAX_WINDOW_FRAMES))
+            for window in np.array_split(frames, math.ceil(len(frames) / self.window_frames))
         ]
         if not weighted:
             raise AppError(Problem.NO_SPEECH, "The audio is too short. Send at least a word.")

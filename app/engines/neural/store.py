@@ -26,6 +26,7 @@ from app.errors import AppError, Problem
 COMPACT = "compact"
 CAMPPLUS = "campplus"
 COMPACT_MODEL = Path(__file__).with_name("compact.onnx")
+COMPACT_WINDOW_FRAMES = 500  # near the length of the crops that it learned from
 NAME_PATTERN = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,63}")
 MANIFEST_FILE = "current.json"
 MODEL_FILE = "model.onnx"
@@ -76,7 +77,7 @@ class ModelStore:
     def load(self, name: str) -> NeuralEngine:
         if name == COMPACT:
             digest = hashlib.sha256(COMPACT_MODEL.read_bytes()).hexdigest()
-            return NeuralEngine(name, COMPACT_MODEL, FrontEnd(), digest)
+            return NeuralEngine(name, COMPACT_MODEL, FrontEnd(), digest, COMPACT_WINDOW_FRAMES)
         manifest = self._manifest(name)
         try:
             return self._open(name, manifest)

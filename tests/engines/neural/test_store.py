@@ -7,9 +7,11 @@ import onnx
 import pytest
 from onnx import helper
 
+from app.audio.recording import Recording
 from app.engines.neural.frontend import PRESETS, FrontEnd
 from app.engines.neural.store import ModelStore
 from app.errors import AppError, Problem
+from training import corpus
 
 
 def test_a_model_goes_live_with_its_files_when_the_block_ends(store, tiny_model):
@@ -70,6 +72,21 @@ def test_compact_needs_no_store(store, example):
     assert john @ engine.query(example("john-3")) > john @ engine.query(example("linda-3"))
     assert store.revision("compact") is not None
     assert not store.folder.exists()
+
+
+def test_compact_embeds_in_windows_of_five_seconds(store, example):
+    engine = store.load("compact")
+    frames = example("john-1").filterbank[:900]
+    halves = sum(map(engine.embed, np.split(frames, 2)))
+    assert engine.embed(frames) == pytest.approx(halves / np.linalg.norm(halves), abs=1e-6)
+
+
+@pytest.mark.parametrize("name", ["libri", "crema", "ocean"])
+def test_compact_does_not_find_the_strangers_of_one_corpus_alike(store, shared, name):
+    engine = store.load("compact")
+    speakers = [f for f in corpus.held_out(shared / "speech/train") if corpus.corpus_of(f) == name]
+    prints = np.stack([engine.voiceprint([Recording(corpus.read(f)[0])]) for f in speakers[:16]])
+    assert abs((prints @ prints.T)[np.triu_indices(len(prints), 1)].mean()) < 0.1
 
 
 @pytest.mark.parametrize(
