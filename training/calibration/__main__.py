@@ -30,7 +30,7 @@ def main() -> None:
 
     @cache
     def crowds(for_compact: bool, most: int) -> dict[str, list[Speaker]]:
-        choose = _strangers_to_compact if for_compact else corpus.speakers
+        choose = _held_out_and_actors if for_compact else corpus.speakers
         return load_crowds(args.speech, choose(args.speech / "train"), most)
 
     for name in args.engines or [*BUILT_IN_MODELS, *classic.NAMES]:
@@ -43,8 +43,8 @@ def main() -> None:
         print(name, _strangers_named(trials, calibration), flush=True)
 
 
-def _strangers_to_compact(root: Path) -> list[Path]:
-    """The held-out speakers, and all the actors: eight cannot show how widely their scores vary."""
+def _held_out_and_actors(root: Path) -> list[Path]:
+    """The eight actors who are held out cannot show how widely scores vary in a studio."""
     actors = [speaker for speaker in corpus.speakers(root) if corpus.corpus_of(speaker) == "crema"]
     return sorted({*corpus.held_out(root), *actors})
 

@@ -12,9 +12,13 @@ from torch import Tensor, nn
 
 from training.compact.examples import Examples
 
-SPEEDS = (0.91, 1.0, 1.1)
 # Speech Commands has too few words of each voice to show how it varies.
-SPEEDS_BY_CORPUS = {"libri": SPEEDS, "crema": SPEEDS, "ocean": (1.0,), "arabic": (1.0,)}
+SPEEDS_BY_CORPUS = {
+    "libri": (0.91, 1.0, 1.1),
+    "crema": (0.91, 1.0, 1.1),
+    "ocean": (1.0,),
+    "arabic": (1.0,),
+}
 # Adults reading sentences are the nearest thing to what the service hears.
 TYPICAL_CORPUS = "libri"
 CROPS_PER_VOICE = 16

@@ -11,6 +11,7 @@ from app.audio.recording import Recording
 from app.engines.neural.frontend import PRESETS, FrontEnd
 from app.engines.neural.store import ModelStore
 from app.errors import AppError, Problem
+from app.features.vectors import unit
 from training import corpus
 
 
@@ -78,7 +79,7 @@ def test_compact_embeds_in_windows_of_five_seconds(store, example):
     engine = store.load("compact")
     frames = example("john-1").filterbank[:900]
     halves = sum(map(engine.embed, np.split(frames, 2)))
-    assert engine.embed(frames) == pytest.approx(halves / np.linalg.norm(halves), abs=1e-6)
+    assert engine.embed(frames) == pytest.approx(unit(halves), abs=1e-6)
 
 
 @pytest.mark.parametrize("name", ["libri", "crema", "ocean"])
