@@ -1,4 +1,4 @@
-FROM python:3.13-slim AS build
+FROM python:3.14-slim AS build
 WORKDIR /source
 COPY pyproject.toml requirements.lock README.md LICENSE ./
 COPY app app
@@ -6,7 +6,7 @@ COPY migrations migrations
 RUN python -m venv --without-pip /opt/voiceid
 RUN python -m pip --python /opt/voiceid install --no-cache-dir --constraint requirements.lock .
 
-FROM python:3.13-slim
+FROM python:3.14-slim
 RUN useradd --uid 10001 --no-create-home --home-dir /data voiceid \
     && install --directory --owner voiceid --mode 700 /data
 COPY --from=build /opt/voiceid /opt/voiceid

@@ -1,12 +1,11 @@
-PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
-	$$python -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null \
-	&& echo $$python && break; done)
-UV ?= uv
+PYTHON ?= python3
+UV ?= $(or $(shell command -v uv),.venv-uv/bin/uv)
+OWN_UV := $(filter .venv-uv/%,$(UV))
 DATA ?= ../shared
 BENCH := .venv-bench
 BIN := .venv/bin
-PIP_INSTALL := -m pip install --quiet --disable-pip-version-check --constraint requirements.lock
-INSTALL := $(BIN)/python $(PIP_INSTALL) --editable
+INSTALL = $(UV) pip install --quiet --python $(@D) --constraint requirements.lock
+SOURCES := pyproject.toml requirements.lock
 
 .PHONY: run install test soak bench lint lock
 
@@ -34,25 +33,30 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 # Keeps the versions that are locked; ARGS=--upgrade moves them.
-lock:
-	$(UV) pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
-		--fork-strategy fewest --no-header --no-annotate --quiet -o requirements.lock $(ARGS)
+lock: | $(OWN_UV)
+	$(UV) pip compile pyproject.toml --all-extras --universal --fork-strategy fewest \
+		--no-header --no-annotate --quiet -o requirements.lock $(ARGS)
 
-.venv/installed: pyproject.toml requirements.lock | $(BIN)/pip
-	@echo "Installing voiceid in .venv. The first time takes a minute or two."
-	$(INSTALL) '.[plots]'
+.venv/installed: $(SOURCES) .venv/pyvenv.cfg | $(OWN_UV)
+	@echo "Installing voiceid in .venv."
+	$(INSTALL) --editable '.[plots]'
 	@touch $@
 
-.venv/installed-dev: pyproject.toml requirements.lock | $(BIN)/pip
-	@echo "Installing voiceid and its test tools in .venv. The first time takes a few minutes."
-	$(INSTALL) '.[dev]'
+.venv/installed-dev: $(SOURCES) .venv/pyvenv.cfg | $(OWN_UV)
+	@echo "Installing voiceid and its test tools in .venv."
+	$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/installed
 
-$(BENCH)/installed: pyproject.toml requirements.lock benchmarks/requirements.txt | $(BENCH)/bin/pip
+$(BENCH)/installed: $(SOURCES) benchmarks/requirements.txt $(BENCH)/pyvenv.cfg | $(OWN_UV)
 	@echo "Installing the peers in $(BENCH). The first time takes a few minutes."
-	$(BENCH)/bin/python $(PIP_INSTALL) --editable '.[plots]' -r benchmarks/requirements.txt
-	$(BENCH)/bin/python $(PIP_INSTALL) --no-deps resemblyzer
+	$(INSTALL) --editable '.[plots]' --requirements benchmarks/requirements.txt
+	$(INSTALL) --no-deps resemblyzer
 	@touch $@
 
-$(BIN)/pip $(BENCH)/bin/pip: %/bin/pip:
-	$(or $(PYTHON),$(error Python 3.11 or newer is needed. Name it with PYTHON=PATH)) -m venv $*
+# uv finds the Python that .python-version names, or downloads it.
+.venv/pyvenv.cfg $(BENCH)/pyvenv.cfg: .python-version | $(OWN_UV)
+	$(UV) venv --quiet --clear --seed $(@D)
+
+.venv-uv/bin/uv:
+	$(PYTHON) -m venv .venv-uv
+	.venv-uv/bin/python -m pip install --quiet --disable-pip-version-check uv

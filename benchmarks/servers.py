@@ -11,7 +11,7 @@ from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryFile
 
-import httpx
+import httpx2
 import psutil
 
 from app.features.frames import Floats
@@ -24,11 +24,11 @@ SERVE = (*VOICEID, "serve", "--port")
 
 @dataclass(frozen=True)
 class Server:
-    http: httpx.Client
+    http: httpx2.Client
     process: psutil.Process
     started: float  # by time.perf_counter
 
-    def post(self, path: str, audio: Floats | Path, **fields: object) -> httpx.Response:
+    def post(self, path: str, audio: Floats | Path, **fields: object) -> httpx2.Response:
         file = audio.open("rb") if isinstance(audio, Path) else BytesIO(wav(audio.clip(-1, 1)))
         with file:
             return self.http.post(path, data=fields, files={"audio": file}).raise_for_status()
@@ -59,7 +59,7 @@ def running(
     pinning = ["taskset", "--cpu-list", ",".join(map(str, cores))] if cores else []
     arguments = [*pinning, *map(str, command), str(port)]
     url = f"http://127.0.0.1:{port}"
-    with httpx.Client(base_url=url, timeout=None, trust_env=False) as http, TemporaryFile() as log:
+    with httpx2.Client(base_url=url, timeout=None, trust_env=False) as http, TemporaryFile() as log:
         started = time.perf_counter()
         with subprocess.Popen(
             arguments, env=environment(settings), stdin=subprocess.DEVNULL, stderr=log
@@ -73,9 +73,9 @@ def running(
                 process.terminate()
 
 
-def _comes_up(http: httpx.Client, process: subprocess.Popen[bytes]) -> bool:
+def _comes_up(http: httpx2.Client, process: subprocess.Popen[bytes]) -> bool:
     while process.poll() is None:
-        with suppress(httpx.TransportError):
+        with suppress(httpx2.TransportError):
             http.get("/health")
             return True
         time.sleep(0.02)

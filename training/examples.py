@@ -62,7 +62,7 @@ def speak(voice: PiperVoice, text: str, path: Path) -> None:
     frame.rate = rate
     with av.open(path, "w") as container:
         stream = container.add_stream("libopus", 48_000, layout="mono")
-        stream.bit_rate = BITS_PER_SECOND
+        stream.cctx.bit_rate = BITS_PER_SECOND
         container.mux(stream.encode(frame) + stream.encode(None))
 
 

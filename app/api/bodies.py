@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass
 from tempfile import SpooledTemporaryFile
-from typing import Generic, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 from starlette.datastructures import FormData, Headers, UploadFile
@@ -43,7 +43,7 @@ class ByteLimit:
 
 
 @dataclass(frozen=True)
-class Received(Generic[Form]):
+class Received[Form: AudioForm]:
     form: Form
     uploads: list[Upload]
 
@@ -51,9 +51,7 @@ class Received(Generic[Form]):
 class FormParser(MultiPartParser):
     """Also bounds all text fields together, and notices a form that was cut short."""
 
-    def __init__(
-        self, headers: Headers, chunks: AsyncGenerator[bytes, None], settings: Settings
-    ) -> None:
+    def __init__(self, headers: Headers, chunks: AsyncGenerator[bytes], settings: Settings) -> None:
         self._text_limit = _text_limit(settings)
         self._text_size = 0
         self._ended = False
@@ -74,7 +72,7 @@ class FormParser(MultiPartParser):
     def on_end(self) -> None:
         self._ended = True
 
-    async def _until_the_end(self, chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
+    async def _until_the_end(self, chunks: AsyncIterator[bytes]) -> AsyncGenerator[bytes]:
         async for chunk in chunks:
             yield chunk
         if not self._ended:
@@ -88,7 +86,7 @@ def _text_limit(settings: Settings) -> ByteLimit:
 
 
 @asynccontextmanager
-async def receive_audio(
+async def receive_audio[Form: AudioForm](
     call: Call, model: type[Form], limit: ByteLimit | None = None
 ) -> AsyncIterator[Received[Form]]:
     """Read the files, and the fields from the form or the query. Large files go to disk."""
@@ -116,7 +114,7 @@ async def receive_audio(
         await body.close()
 
 
-async def receive_json(call: Call, model: type[Model]) -> Model:
+async def receive_json[Model: BaseModel](call: Call, model: type[Model]) -> Model:
     chunks = _counted(call.request, _text_limit(call.services.settings))
     try:
         return model.model_validate_json(b"".join([chunk async for chunk in chunks]))
@@ -124,7 +122,7 @@ async def receive_json(call: Call, model: type[Model]) -> Model:
         raise invalid(error.errors()) from None
 
 
-async def _counted(request: Request, limit: ByteLimit) -> AsyncGenerator[bytes, None]:
+async def _counted(request: Request, limit: ByteLimit) -> AsyncGenerator[bytes]:
     limit.check(int(request.headers.get("content-length", 0)))
     size = 0
     async with aclosing(request.stream()) as chunks:
@@ -170,7 +168,7 @@ async def _read_body(
 
 
 async def _read_multipart(
-    request: Request, chunks: AsyncGenerator[bytes, None], settings: Settings
+    request: Request, chunks: AsyncGenerator[bytes], settings: Settings
 ) -> FormData:
     try:
         return await FormParser(request.headers, chunks, settings).parse()
@@ -231,7 +229,7 @@ async def _text_fields(
     return fields
 
 
-def _validate(model: type[Form], fields: dict[str, object]) -> Form:
+def _validate[Form: AudioForm](model: type[Form], fields: dict[str, object]) -> Form:
     try:
         return model.model_validate(fields)
     except ValidationError as error:

@@ -48,7 +48,7 @@ def highest_frequency_hz(powers: Floats) -> int:
         return 0
     levels = decibels(powers.sum(axis=0))
     highest = np.flatnonzero(levels >= levels.max() - AUDIBLE_RANGE_DB)[-1]
-    return int(round(np.append(band_centres_hz(), SAMPLE_RATE / 2)[highest + 1], -2))
+    return int(round([*band_centres_hz().tolist(), SAMPLE_RATE / 2][highest + 1], -2))
 
 
 def telephone_band(samples: Floats, *, keep_bass: bool = False) -> Floats:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from itertools import groupby
-from typing import Any, BinaryIO, cast
+from typing import BinaryIO, cast
 
 import av
 import numpy as np
@@ -20,8 +20,8 @@ OPTIONS = {
     "protocol_whitelist": "none",
     # No picture is decoded to learn about a file. Bare AAC has no durations until it is decoded.
     "codec_whitelist": "aac",
-    "max_size": "65536",
 }
+WAV_PACKET_BYTES = 1 << 16
 KEPT_BYTES = 1 << 22
 PACKET_OVERHEAD_BYTES = 512
 MAX_PACKET_SECONDS = 20  # any more is a gap in the timestamps
@@ -37,7 +37,10 @@ def container_chunks(
     source: BinaryIO, limits: AudioLimits, *, ignore_length: bool, until_seconds: float
 ) -> Iterator[Chunk]:
     """Decode a file's audio track. `ignore_length` reads a WAV past its declared end."""
-    options = OPTIONS | {"ignore_length": str(int(ignore_length))}
+    source.seek(8)
+    options = OPTIONS.copy()
+    if source.read(4) == b"WAVE":
+        options |= {"ignore_length": str(int(ignore_length)), "max_size": str(WAV_PACKET_BYTES)}
     frames = _frames(_measured_packets(source, options, limits, until_seconds))
     formats = groupby(frames, lambda frame: (frame.rate, frame.layout, frame.format.name))
     for (sample_rate, layout, _), run in formats:
@@ -54,11 +57,11 @@ def container_chunks(
 
 def _measured_packets(
     source: BinaryIO, options: dict[str, str], limits: AudioLimits, until_seconds: float
-) -> Iterator["av.Packet[Any]"]:
+) -> Iterator[av.Packet[av.AudioStream]]:
     """Add up the packets' durations first: refusing hours of audio then costs no decoding."""
     with _audio_track(source, options) as track:
-        if track.rate:
-            limits.check_format(track.rate, track.channels)
+        if track.cctx.rate:
+            limits.check_format(track.cctx.rate, track.cctx.channels)
         tick = float(track.time_base or 0)
         enough = min(until_seconds, limits.max_seconds) + CODEC_PADDING_SECONDS
         kept, size, seconds = [], 0, 0.0
@@ -82,9 +85,7 @@ def _measured_packets(
 def _audio_track(source: BinaryIO, options: dict[str, str]) -> Iterator[av.AudioStream]:
     source.seek(0)
     try:
-        container = av.open(
-            _NamelessFile(source), "r", container_options=options, metadata_errors="ignore"
-        )
+        container = av.open(_NamelessFile(source), "r", container_options=options)
     except av.FFmpegError:
         raise _unknown_format(source) from None
     with container:
@@ -92,24 +93,24 @@ def _audio_track(source: BinaryIO, options: dict[str, str]) -> Iterator[av.Audio
             raise AppError(
                 Problem.NO_AUDIO_TRACK, "The file has no audio track. Send a recording with sound."
             )
-        tracks = [track for track in container.streams.audio if track.codec_context]
+        tracks = [track for track in container.streams.audio if track.cctx]
         if not tracks:
             raise AppError(
                 Problem.UNREADABLE_AUDIO,
                 "The audio is in a codec that cannot be decoded. Convert it to WAV or FLAC.",
             )
         track = max(tracks, key=lambda track: av.stream.Disposition.default in track.disposition)
-        track.codec_context.thread_count = 1
+        track.cctx.thread_count = 1
         yield track
 
 
-def _packets(track: av.AudioStream) -> Iterator["av.Packet[Any]"]:
+def _packets(track: av.AudioStream) -> Iterator[av.Packet[av.AudioStream]]:
     assert isinstance(track.container, av.container.InputContainer)
     with suppress(av.FFmpegError):  # what precedes a damaged end is kept
         yield from track.container.demux(track)
 
 
-def _frames(packets: Iterable["av.Packet[Any]"]) -> Iterator[av.AudioFrame]:
+def _frames(packets: Iterable[av.Packet[av.AudioStream]]) -> Iterator[av.AudioFrame]:
     decoded = failed = False
     for packet in packets:
         try:
@@ -125,9 +126,9 @@ def _frames(packets: Iterable["av.Packet[Any]"]) -> Iterator[av.AudioFrame]:
         )
 
 
-def _amr_pause(packet: "av.Packet[Any]") -> list[av.AudioFrame]:
+def _amr_pause(packet: av.Packet[av.AudioStream]) -> list[av.AudioFrame]:
     """AMR marks a pause with packets that FFmpeg refuses. Other bad packets stand for nothing."""
-    rate = AMR_PAUSE_RATES.get(packet.stream.codec_context.codec.canonical_name)
+    rate = AMR_PAUSE_RATES.get(packet.stream.cctx.codec.canonical_name)
     if not rate:
         return []
     silence = np.zeros((1, rate // AMR_PACKETS_PER_SECOND), np.float32)
@@ -177,5 +178,5 @@ class _NamelessFile:
     def seek(self, offset: int, whence: int) -> int:
         try:
             return self._source.seek(offset, whence)
-        except (OSError, OverflowError, ValueError):  # a damaged index points anywhere
+        except OSError, OverflowError, ValueError:  # a damaged index points anywhere
             return -1

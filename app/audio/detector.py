@@ -62,7 +62,7 @@ def speech_logits(filterbank: Floats) -> Floats:
         filtered[:, dilation:] += earlier * hidden[:, :-dilation]
         filtered[:, :-dilation] += later * hidden[:, dilation:]
         hidden += np.maximum(mix @ filtered + bias, 0)
-    return weights["head"] @ np.maximum(hidden, 0) + weights["head_bias"]
+    return np.asarray(weights["head"] @ np.maximum(hidden, 0) + weights["head_bias"])
 
 
 def near(mask: Mask, radius: int) -> Mask:

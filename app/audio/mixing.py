@@ -21,7 +21,7 @@ class Mixer:
         block = np.stack(channels)
         centred = block - block.mean(axis=1, keepdims=True)
         self._covariance += centred @ centred.T
-        return self._signs() @ block / np.float32(len(block))
+        return np.asarray(self._signs() @ block / np.float32(len(block)))
 
     def distinct_channels(self) -> list[int]:
         """The channels that are not silent, unless they all carry the same sound."""

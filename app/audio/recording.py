@@ -28,7 +28,7 @@ class Recording:
         self.distinct_channels = distinct_channels
 
     @staticmethod
-    def joined(parts: Sequence[tuple[Floats, Mask]]) -> "Recording":
+    def joined(parts: Sequence[tuple[Floats, Mask]]) -> Recording:
         """Pieces end to end, each given as its samples and which of its frames hold speech."""
         steps = [samples[: len(speech) * FRAME_STEP] for samples, speech in parts]
         whole = Recording(np.pad(np.concatenate(steps), (0, FRAME_LENGTH - FRAME_STEP), "reflect"))
@@ -85,7 +85,7 @@ class Recording:
             "Check that the right microphone is on, and speak closer to it.",
         )
 
-    def excerpt(self, start: int, stop: int) -> "Recording":
+    def excerpt(self, start: int, stop: int) -> Recording:
         """The frames from start up to stop, with what is already known of them."""
         part = Recording(self.samples[start * FRAME_STEP : (stop - 1) * FRAME_STEP + FRAME_LENGTH])
         part.filterbank = self.filterbank[start:stop]
@@ -93,7 +93,7 @@ class Recording:
         part.narrowband = self.narrowband
         return part
 
-    def band_limited(self) -> "Recording":
+    def band_limited(self) -> Recording:
         """As heard over a telephone line. Audio that came over one has lost its bass already."""
         copy = Recording(telephone_band(self.samples, keep_bass=self.narrowband))
         copy.speech = self.speech

@@ -50,7 +50,7 @@ class Resampler:
             return samples[:0]
         rows = sliding_window_view(self._pending, len(self._weights))[:: self._step]
         self._pending = self._pending[len(rows) * self._step :]
-        return (np.ascontiguousarray(rows) @ self._weights).ravel()
+        return np.asarray((np.ascontiguousarray(rows) @ self._weights).ravel())
 
     def finish(self) -> Floats:
         """The last few milliseconds, which were waiting for what follows them."""
@@ -71,7 +71,7 @@ def resampled(chunks: Iterable[Chunk]) -> Iterator[list[Floats]]:
             )
         resamplers = [Resampler(sample_rate) for _ in range(num_channels)]
         for chunk in run:
-            yield list(map(Resampler.feed, resamplers, chunk.channels))
+            yield list(map(Resampler.feed, resamplers, chunk.channels, strict=False))
         yield [resampler.finish() for resampler in resamplers]
 
 

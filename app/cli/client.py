@@ -10,7 +10,7 @@ from contextlib import ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO, TypeVar
 
-import httpx
+import httpx2
 
 from app.cli.local import load_settings
 from app.cli.output import note, printable
@@ -21,12 +21,12 @@ Json = dict[str, Any]
 
 ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 LINES_TYPE = "application/x-ndjson"
-TIMEOUT = httpx.Timeout(None, connect=10)  # a long recording takes as long as it takes
+TIMEOUT = httpx2.Timeout(None, connect=10)  # a long recording takes as long as it takes
 PATIENCE_SECONDS = 60  # with a 503, unless it is a rebuild, which is waited for to its end
 
 
-def with_api(
-    url: str | None, key: str | None, work: Callable[["Api"], Awaitable[Result]]
+def with_api[Result](
+    url: str | None, key: str | None, work: Callable[[Api], Awaitable[Result]]
 ) -> Result:
     """Run `work` against the server at `url`, or with no `url` against the local data."""
 
@@ -38,7 +38,7 @@ def with_api(
 
 
 class Api:
-    def __init__(self, http: httpx.AsyncClient) -> None:
+    def __init__(self, http: httpx2.AsyncClient) -> None:
         self._http = http
         self._last_note = ""
 
@@ -50,7 +50,7 @@ class Api:
         *,
         files: Sequence[tuple[str, Path]] = (),
         on_line: Callable[[str], None] | None = None,
-    ) -> httpx.Response:
+    ) -> httpx2.Response:
         """Waits out a 503, and raises any other refusal. Fields that are None are not sent."""
         given = {name: value for name, value in (fields or {}).items() if value is not None}
         deadline = time.monotonic() + PATIENCE_SECONDS
@@ -95,7 +95,7 @@ class Api:
 
         reply = await self.request("POST", path, fields, files=files, on_line=hear)
         if last.get("type") == "error":
-            raise _refusal(httpx.Response(last["status"], json=last, request=reply.request))
+            raise _refusal(httpx2.Response(last["status"], json=last, request=reply.request))
         if last.get("type") != "result":
             raise _not_voiceid(reply)
         return str(last["text"])
@@ -137,7 +137,7 @@ class Api:
         fields: Json,
         files: Sequence[tuple[str, Path]],
         on_line: Callable[[str], None] | None,
-    ) -> httpx.Response:
+    ) -> httpx2.Response:
         with ExitStack() as stack:
             parts = [
                 (field, (printable(file.name), stack.enter_context(_open(file))))
@@ -155,7 +155,7 @@ class Api:
                 return reply
             except UnicodeEncodeError:
                 raise AppError(Problem.INVALID_REQUEST, "Names must be UTF-8 text.") from None
-            except httpx.RequestError as error:
+            except httpx2.RequestError as error:
                 raise AppError(
                     Problem.SERVER_UNREACHABLE,
                     f"No answer from {_shown(self._http.base_url)}: "
@@ -173,30 +173,30 @@ class Api:
 
 
 @asynccontextmanager
-async def _in_process() -> AsyncIterator[httpx.AsyncClient]:
+async def _in_process() -> AsyncIterator[httpx2.AsyncClient]:
     settings = load_settings()
     from app.cli.transport import StreamingTransport
     from app.main import create_app
     from app.services.access import COMMAND_LINE
 
     app = create_app(settings, trusted=COMMAND_LINE)
-    http = httpx.AsyncClient(transport=StreamingTransport(app), base_url="http://localhost")
+    http = httpx2.AsyncClient(transport=StreamingTransport(app), base_url="http://localhost")
     async with app.router.lifespan_context(app), http:
         yield http
 
 
-def _remote(url: str, key: str | None) -> httpx.AsyncClient:
+def _remote(url: str, key: str | None) -> httpx2.AsyncClient:
     key = (key or "").strip()
     if not (key.isascii() and key.isprintable()):
         raise AppError(Problem.INVALID_SETTING, "--key has characters that no API key has.")
     try:
-        address = httpx.URL(url)
-    except httpx.InvalidURL:
-        address = httpx.URL()
+        address = httpx2.URL(url)
+    except httpx2.InvalidURL:
+        address = httpx2.URL()
     if address.scheme not in {"http", "https"} or not address.host or (address.port or 0) >> 16:
         raise AppError(Problem.INVALID_SETTING, "--url must look like http://HOST:8000.")
     headers = {"Authorization": f"Bearer {key}"} if key else {}
-    return httpx.AsyncClient(base_url=address, headers=headers, timeout=TIMEOUT)
+    return httpx2.AsyncClient(base_url=address, headers=headers, timeout=TIMEOUT)
 
 
 def _open(file: Path) -> BinaryIO:
@@ -209,11 +209,11 @@ def _open(file: Path) -> BinaryIO:
     raise AppError(Problem.UNREADABLE_AUDIO, f"{file} cannot be read: {cause}. Check the path.")
 
 
-def _refusal(reply: httpx.Response) -> AppError:
+def _refusal(reply: httpx2.Response) -> AppError:
     try:
         document = reply.json()
         problem, detail = Problem[document["code"].upper()], document["detail"]
-    except (ValueError, KeyError, TypeError, AttributeError):
+    except ValueError, KeyError, TypeError, AttributeError:
         return _not_voiceid(reply)
     if problem is Problem.KEY_REQUIRED:
         detail += " Here, give the key with --key or VOICEID_API_KEY."
@@ -221,7 +221,7 @@ def _refusal(reply: httpx.Response) -> AppError:
     return AppError(problem, detail, **{k: v for k, v in document.items() if k not in standard})
 
 
-def _not_voiceid(reply: httpx.Response) -> AppError:
+def _not_voiceid(reply: httpx2.Response) -> AppError:
     moved = f" It points to {reply.headers['location']}." if reply.has_redirect_location else ""
     return AppError(
         Problem.UPLOAD_TOO_LARGE if reply.status_code == 413 else Problem.SERVER_UNREACHABLE,
@@ -230,5 +230,5 @@ def _not_voiceid(reply: httpx.Response) -> AppError:
     )
 
 
-def _shown(url: httpx.URL) -> httpx.URL:
+def _shown(url: httpx2.URL) -> httpx2.URL:
     return url.copy_with(userinfo=b"", query=None)

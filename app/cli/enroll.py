@@ -55,8 +55,8 @@ def enroll(
     from app.cli.parallel import each
     from app.cli.uploading import upload_person
 
-    async def enroll_all(api: Api) -> list["Outcome"]:
-        async def enroll_one(person: str) -> "Outcome":
+    async def enroll_all(api: Api) -> list[Outcome]:
+        async def enroll_one(person: str) -> Outcome:
             outcome = await upload_person(
                 api, person, people[person], fields, skip_complete=folder is not None
             )
@@ -93,7 +93,7 @@ def _people(
     return people
 
 
-def _print_outcome(outcome: "Outcome") -> None:
+def _print_outcome(outcome: Outcome) -> None:
     speaker = outcome.speaker
     if speaker is None:
         return
@@ -105,14 +105,14 @@ def _print_outcome(outcome: "Outcome") -> None:
             say(f"  {message}")
 
 
-def _note_refusals(outcome: "Outcome") -> None:
+def _note_refusals(outcome: Outcome) -> None:
     for refusal in outcome.refusals:
         first, *others = refusal.files
         more = f" and {counted(len(others), 'more file')}" if others else ""
         note(f"Refused {first}{more}: {refusal.error.detail}")
 
 
-def _note_totals(outcomes: list["Outcome"]) -> None:
+def _note_totals(outcomes: list[Outcome]) -> None:
     people = Counter(outcome.status for outcome in outcomes)
     refused = sum(len(refusal.files) for outcome in outcomes for refusal in outcome.refusals)
     note(
@@ -121,7 +121,7 @@ def _note_totals(outcomes: list["Outcome"]) -> None:
     )
 
 
-def _document(outcome: "Outcome") -> dict[str, object]:
+def _document(outcome: Outcome) -> dict[str, object]:
     return {
         "name": outcome.name,
         "status": outcome.status,

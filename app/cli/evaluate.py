@@ -73,7 +73,7 @@ def evaluate(
     note(f"Wrote {out / 'report.html'} and {out / 'report.json'}.")
 
 
-def _plots(report: "Report") -> dict[str, str]:
+def _plots(report: Report) -> dict[str, str]:
     if not can_plot():
         return {}
     from app.evaluation.plots import draw
@@ -81,7 +81,7 @@ def _plots(report: "Report") -> dict[str, str]:
     return draw(report)
 
 
-def _print_results(report: "Report") -> None:
+def _print_results(report: Report) -> None:
     from rich import box
     from rich.console import Console
     from rich.table import Column, Table
@@ -115,7 +115,7 @@ def _print_results(report: "Report") -> None:
     say(f"The promise is to name at most {100 * promise:g}% of strangers.{verdict}")
 
 
-def _print_caveats(report: "Report") -> None:
+def _print_caveats(report: Report) -> None:
     for fault in report.unusable[:FILES_LISTED]:
         note(f"Left out {fault.path}: {fault.reason}")
     if len(report.unusable) > FILES_LISTED:

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from app.settings import Settings
 
 
-def load_settings() -> "Settings":
+def load_settings() -> Settings:
     from pydantic import ValidationError
 
     from app.settings import Settings
@@ -21,7 +21,7 @@ def load_settings() -> "Settings":
         raise AppError(Problem.INVALID_SETTING, " ".join(faults)) from None
 
 
-def open_services() -> "Services":
+def open_services() -> Services:
     """Use it in a `with` block."""
     settings = load_settings()
     from app.services.container import Services

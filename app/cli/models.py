@@ -50,7 +50,7 @@ def pull(
         _install(services, name, checkpoint)
 
 
-def _agrees(services: "Services", url: str) -> bool:
+def _agrees(services: Services, url: str) -> bool:
     declined = services.settings.data_dir / "campplus-declined"
     if declined.exists() or services.settings.engine not in {None, "campplus"}:
         return False
@@ -113,7 +113,7 @@ def add(
         _install(services, name.lower(), file, front_end=front_end, calibration_folder=calibrate)
 
 
-def _install(services: "Services", name: str, file: Path, **how: Any) -> None:
+def _install(services: Services, name: str, file: Path, **how: Any) -> None:
     with progress(f"Installing {name}") as report:
         services.models.install(name, file, report, **how)
     say(f"{name}: installed")

@@ -10,7 +10,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-async def each(
+async def each[Item, Result](
     title: str, items: Sequence[Item], work: Callable[[Item], Awaitable[Result]], jobs: int
 ) -> list[Result]:
     """The results in the items' order. The first failure stops the rest."""

@@ -1,17 +1,17 @@
-"""Calls the application in this process. httpx's own transport holds a body back until it ends."""
+"""Calls the application in this process. httpx2's own transport holds a body back until it ends."""
 
 import asyncio
 from collections.abc import AsyncIterator
 
-import httpx
+import httpx2
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 
-class StreamingTransport(httpx.AsyncBaseTransport):
+class StreamingTransport(httpx2.AsyncBaseTransport):
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
 
-    async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
+    async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         messages: asyncio.Queue[Message | None] = asyncio.Queue()
 
         async def overheard(scope: Scope, receive: Receive, send: Send) -> None:
@@ -21,7 +21,7 @@ class StreamingTransport(httpx.AsyncBaseTransport):
 
             await self._app(scope, receive, send_twice)
 
-        call = asyncio.create_task(httpx.ASGITransport(overheard).handle_async_request(request))
+        call = asyncio.create_task(httpx2.ASGITransport(overheard).handle_async_request(request))
         call.add_done_callback(lambda _: messages.put_nowait(None))
         body = _Body(messages, call)
         try:
@@ -31,12 +31,12 @@ class StreamingTransport(httpx.AsyncBaseTransport):
             raise
         if start is None:
             return await call
-        return httpx.Response(start["status"], headers=start["headers"], stream=body)
+        return httpx2.Response(start["status"], headers=start["headers"], stream=body)
 
 
-class _Body(httpx.AsyncByteStream):
+class _Body(httpx2.AsyncByteStream):
     def __init__(
-        self, messages: asyncio.Queue[Message | None], call: asyncio.Task[httpx.Response]
+        self, messages: asyncio.Queue[Message | None], call: asyncio.Task[httpx2.Response]
     ) -> None:
         self._messages = messages
         self._call = call

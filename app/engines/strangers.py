@@ -67,7 +67,7 @@ def gather_evidence(
     return Evidence(_columns(centre, len(seconds)), _columns(spread, len(seconds)))
 
 
-def _crowding(scores: Floats, mean: float | Doubles) -> Doubles:
+def _crowding(scores: Floats, mean: float | Floats) -> Doubles:
     """How much higher the third best score is than a Gaussian would have it.
 
     This shows a knot of similar voices, such as children among adults, that the cohort may miss.

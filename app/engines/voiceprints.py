@@ -28,7 +28,7 @@ class Band(IntEnum):
     NARROW = 1
 
     @classmethod
-    def shared_by(cls, recordings: Iterable[Recording]) -> "Band":
+    def shared_by(cls, recordings: Iterable[Recording]) -> Band:
         return cls.NARROW if any(recording.narrowband for recording in recordings) else cls.WIDE
 
 
@@ -112,9 +112,10 @@ def speech_pieces(recording: Recording, seconds: float) -> list[Recording]:
     if not len(speech):
         return []
     count = max(1, int(len(speech) / (seconds * FRAMES_PER_SECOND)))
-    return [recording.excerpt(part[0], part[-1] + 1) for part in np.array_split(speech, count)]
+    parts = np.array_split(speech, count)
+    return [recording.excerpt(int(part[0]), int(part[-1]) + 1) for part in parts]
 
 
-def evenly_spaced(pieces: Sequence[Piece], most: int) -> list[Piece]:
+def evenly_spaced[Piece](pieces: Sequence[Piece], most: int) -> list[Piece]:
     count = min(most, len(pieces))
     return [pieces[int((index + 0.5) * len(pieces) / count)] for index in range(count)]

@@ -226,7 +226,7 @@ def _attempt(record: Record, test: Test, decoded: Decoded, seconds: float) -> At
         return Attempt([], error.detail)
 
 
-def _in_order(
+def _in_order[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item], threads: int
 ) -> Iterator[Result]:
     """Like an executor's `map`, but it never runs far ahead of its reader."""

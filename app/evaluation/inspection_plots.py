@@ -49,7 +49,7 @@ def _features(inspection: Inspection) -> Figure:
     frames = _thinned(inspection.features)
     if inspection.fitted is None:
         title, row, unit, colours = "Filter banks", "Mel band", "Log energy", "magma"
-        low, high = np.quantile(frames, [0.05, 1])
+        low, high = np.quantile(frames, [0.05, 1]).tolist()
     else:
         title, row, unit, colours = "Features", "Feature", "Deviations from its mean", "RdBu_r"
         frames = (frames - frames.mean(axis=0)) / np.maximum(frames.std(axis=0), 1e-6)

@@ -162,7 +162,7 @@ def _confusions(engines: Sequence[EngineReport]) -> Figure:
         # The root makes a rare mistake visible.
         shades = np.sqrt(shares[:, : len(firsts)])
         axes.imshow(shades, cmap="Blues", vmin=0, vmax=1, interpolation="none")
-        for row, column in np.argwhere(counts) if numbered else ():
+        for row, column in np.argwhere(counts).tolist() if numbered else ():
             ink = "white" if shares[row, column] > 0.35 else INK
             axes.text(column, row, counts[row, column], ha="center", va="center", c=ink, size=8)
         _label_columns(axes, firsts, room=40)

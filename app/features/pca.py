@@ -15,7 +15,7 @@ NUM_FILTERS = 40
 def mfcc_pca(samples: Floats, *, axes: int = 24) -> Floats:
     """The leading principal components, whitened. Shapes: (num_samples,) -> (num_frames, axes)."""
     mean, projection = _shipped()
-    return (full_cepstrum(samples) - mean) @ projection[:, :axes]
+    return np.asarray((full_cepstrum(samples) - mean) @ projection[:, :axes])
 
 
 def full_cepstrum(samples: Floats) -> Floats:

@@ -91,4 +91,4 @@ def _loudness_basis(order: int) -> Floats:
     loudness = np.diag(sensitivity**LOUDNESS_EXPONENT).astype(np.float32)
     # Half of each outermost band lies outside the spectrum, so its neighbour stands in.
     loudness[[0, -1]] = loudness[[1, -2]]
-    return autocorrelation_basis(NUM_BANDS, order).T @ loudness
+    return np.asarray(autocorrelation_basis(NUM_BANDS, order).T @ loudness)

@@ -107,6 +107,6 @@ class ProfileBuilder:
 def opening(recording: Recording, share: float) -> Recording:
     if share >= 1 or not recording.speech.any():
         return recording
-    speech = np.flatnonzero(recording.speech)
+    speech = np.flatnonzero(recording.speech).tolist()
     part = recording.excerpt(speech[0], speech[int(share * len(speech))] + 1)
     return Recording(part.samples.copy())  # a view would keep the whole sample in memory

@@ -125,7 +125,7 @@ def _read_cursor(cursor: str) -> tuple[datetime, str]:
     try:
         created_at, speaker_id = urlsafe_b64decode(cursor).decode().split(" ")
         return datetime.fromisoformat(created_at).astimezone(UTC), str(UUID(speaker_id))
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise AppError(
             Problem.INVALID_REQUEST, "cursor: pass the `next_cursor` of an earlier page unchanged."
         ) from None

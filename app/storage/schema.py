@@ -39,7 +39,7 @@ def _configured(settings: Settings) -> Database:
         return SqliteDatabase(settings.data_dir / "voiceid.db")
     try:
         url = make_url(settings.database_url.get_secret_value())
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         url = None
     if url and url.get_backend_name() in {"postgresql", "postgres"}:
         return PostgresDatabase(url)

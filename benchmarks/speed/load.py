@@ -103,7 +103,7 @@ def _read_answer(client: socket.socket) -> None:
         raise RuntimeError(f"The server answered: {data[:1000]!r}")
 
 
-def in_turns(
+def in_turns[Entry](
     entries: Sequence[Entry], measure: Callable[[Entry], float], rounds: int
 ) -> list[float]:
     """Each one's median over the rounds."""

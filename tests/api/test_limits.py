@@ -4,7 +4,7 @@ import asyncio
 import json
 from threading import Event
 
-import httpx
+import httpx2
 import numpy as np
 import pytest
 
@@ -133,7 +133,7 @@ def test_a_stalled_upload_gives_up_its_place(open_client, monkeypatch):
         await asyncio.Event().wait()
 
     async def post():
-        async with httpx.AsyncClient(transport=httpx.ASGITransport(client.app)) as slow:
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(client.app)) as slow:
             return await slow.post("http://127.0.0.1/timeline", content=stalling())
 
     assert refusal(client.portal.call(post)) == (408, "upload_stalled")

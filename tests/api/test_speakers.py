@@ -221,7 +221,7 @@ def test_a_sample_cannot_be_deleted_through_another_speaker(client):
 def test_one_bad_file_refuses_them_all_and_is_named(client, method):
     speaker = enroll(client, "linda", WORD)
     before = identify(client, "linda-3")
-    not_numbers = wav(np.append(samples("linda-3"), np.nan), subtype="FLOAT")
+    not_numbers = wav(np.concatenate([samples("linda-3"), [np.nan]]), subtype="FLOAT")
     reply = send(
         client, f"/speakers/{speaker['id']}/samples", "linda-3", not_numbers, method=method
     )

@@ -76,7 +76,7 @@ def encoded(samples, container, codec, rate, *, layout="mono", bit_rate=None):
     file = BytesIO()
     with av.open(file, "w", container, options={"fflags": "bitexact"}) as output:
         stream = output.add_stream(codec, rate, layout=layout)
-        stream.bit_rate = bit_rate or 64_000
+        stream.cctx.bit_rate = bit_rate or 64_000
         output.mux(stream.encode(frame) + stream.encode(None))
     return file.getvalue()
 

@@ -105,4 +105,4 @@ def test_help_imports_nothing_slow():
     imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
     assert "identify" in run.stdout
     assert "typer" in imported
-    assert not imported & {"asyncio", "httpx", "numpy", "pydantic", "rich.console", "sqlalchemy"}
+    assert not imported & {"asyncio", "httpx2", "numpy", "pydantic", "rich.console", "sqlalchemy"}

@@ -4,7 +4,7 @@ import socket
 import sqlite3
 from contextlib import closing
 
-import httpx
+import httpx2
 import psutil
 import pytest
 from websockets.exceptions import ConnectionClosedError
@@ -61,7 +61,7 @@ def test_metrics_cover_all_workers(start_server, postgres):
     for paused in workers:  # so that each of the two answers once
         paused.suspend()
         try:
-            assert httpx.get(f"{server.url}/engines", timeout=60, trust_env=False).is_success
+            assert httpx2.get(f"{server.url}/engines", timeout=60, trust_env=False).is_success
         finally:
             paused.resume()
     assert re.search(r'_count\{.*route="/engines".*\} 2\.0', server.client.get("/metrics").text)

@@ -1,6 +1,6 @@
 import asyncio
 
-import httpx
+import httpx2
 
 from app.cli.transport import StreamingTransport
 
@@ -14,7 +14,7 @@ def test_an_interrupted_request_stops_the_application_too():
             started.set()
             await asyncio.Event().wait()
 
-        async with httpx.AsyncClient(transport=StreamingTransport(endless)) as http:
+        async with httpx2.AsyncClient(transport=StreamingTransport(endless)) as http:
             request = asyncio.create_task(http.get("http://localhost/"))
             await started.wait()
             request.cancel()

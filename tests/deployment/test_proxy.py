@@ -14,7 +14,7 @@ import time
 from contextlib import ExitStack, suppress
 from socketserver import BaseRequestHandler, UDPServer
 
-import httpx
+import httpx2
 import pytest
 from websockets.sync.client import connect
 
@@ -83,14 +83,14 @@ def proxied(start_server, postgres, tmp_path):
         authority = tmp_path / ".local/share/caddy/pki/authorities/local/root.crt"
         deadline = time.monotonic() + 60
         while time.monotonic() < deadline:
-            with suppress(OSError, httpx.TransportError):
+            with suppress(OSError, httpx2.TransportError):
                 tls = ssl.create_default_context(cafile=authority)
-                httpx.get(f"https://localhost:{port}/health", verify=tls, trust_env=False)
+                httpx2.get(f"https://localhost:{port}/health", verify=tls, trust_env=False)
                 break
             time.sleep(0.1)
         else:
             pytest.fail((tmp_path / "caddy.log").read_text())
-        client = httpx.Client(
+        client = httpx2.Client(
             base_url=f"https://localhost:{port}",
             headers={"Authorization": "Bearer secret"},
             verify=tls,

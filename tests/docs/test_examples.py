@@ -67,16 +67,17 @@ def checkout(tmp_path, monkeypatch, props, port):
     shutil.copytree(EXAMPLES, folder / "examples")
     for script in folder.glob("examples/*.py"):
         script.write_text(on_port(script.read_text(), port))
-    for name in ("Makefile", "pyproject.toml", "requirements.lock"):
+    for name in ("Makefile", "pyproject.toml", "requirements.lock", ".python-version"):
         shutil.copy(ROOT / name, folder)
     (folder / ".venv/bin").mkdir(parents=True)
     (folder / ".venv/bin/voiceid").symlink_to(BIN / "voiceid")
-    for stamp in ("bin/pip", "installed"):
+    for stamp in ("pyvenv.cfg", "installed"):
         (folder / ".venv" / stamp).touch()
     monkeypatch.chdir(folder)
     monkeypatch.setenv("PATH", str(BIN), prepend=os.pathsep)
     monkeypatch.setenv("VOICEID_DATA_DIR", str(tmp_path / "data"))
     monkeypatch.setenv("no_proxy", "localhost,127.0.0.1")
+    monkeypatch.setenv("UV", "false")  # all is installed
     monkeypatch.delenv("MAKEFLAGS", raising=False)  # or `make test` would pass on its ARGS
 
 

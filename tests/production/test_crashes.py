@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from threading import Event
 from uuid import uuid4
 
-import httpx
+import httpx2
 import psutil
 import psycopg
 import pytest
@@ -40,7 +40,7 @@ def whole_speakers(**settings):
 
 
 def enroll_until_cut_off(client, acknowledged, under_way):
-    with suppress(httpx.TransportError):
+    with suppress(httpx2.TransportError):
         while True:
             acknowledged.add(enroll(client, str(uuid4()), *WORDS)["id"])
             under_way.set()

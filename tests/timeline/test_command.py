@@ -2,7 +2,7 @@ import asyncio
 import subprocess
 import sys
 
-import httpx
+import httpx2
 from starlette.responses import StreamingResponse
 
 from app.cli.transport import StreamingTransport
@@ -45,7 +45,7 @@ def test_local_progress_arrives_while_the_work_goes_on():
             await heard.wait()
             yield "second\n"
 
-        http = httpx.AsyncClient(transport=StreamingTransport(StreamingResponse(lines())))
+        http = httpx2.AsyncClient(transport=StreamingTransport(StreamingResponse(lines())))
         async with asyncio.timeout(60), http.stream("GET", "http://localhost") as reply:
             return [heard.set() or line async for line in reply.aiter_lines()]
 

@@ -52,7 +52,7 @@ def check_embedder(open_engine: Callable[[], NeuralEngine]) -> NeuralEngine:
             f"The model gave {len(short)} values for a short input and {len(long)} for a long one. "
             f"Export its embedding: one vector of a fixed size from {MIN_SIZE} to {MAX_SIZE}."
         )
-    if not np.isfinite([short, long]).all() or np.array_equal(short, long):
+    if not np.isfinite(short + long).all() or np.array_equal(short, long):
         raise _invalid(
             "The model's output is not finite, or does not depend on its input. Check the export "
             "and the front-end options."

@@ -24,7 +24,7 @@ def download(
 
     `on_progress` gets the bytes received so far, and their total if the server states it.
     """
-    import httpx  # Slow to import, and the service needs only this module's constants.
+    import httpx2  # Slow to import, and the service needs only this module's constants.
 
     def failure(cause: str) -> AppError:
         return AppError(
@@ -38,7 +38,7 @@ def download(
     digest = hashlib.sha256()
     try:
         with (
-            httpx.stream("GET", url, follow_redirects=True, timeout=TIMEOUT_SECONDS) as response,
+            httpx2.stream("GET", url, follow_redirects=True, timeout=TIMEOUT_SECONDS) as response,
             partial.open("wb") as file,
         ):
             if not response.is_success:
@@ -53,7 +53,7 @@ def download(
         if digest.hexdigest() != sha256:
             raise failure(f"its SHA-256 is {digest.hexdigest()}, not {sha256}")
         partial.replace(target)
-    except (httpx.HTTPError, httpx.InvalidURL) as error:
+    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
         raise failure(str(error) or type(error).__name__) from error
     finally:
         partial.unlink(missing_ok=True)

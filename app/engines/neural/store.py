@@ -64,7 +64,7 @@ class ModelStore:
             return None
         try:
             status = (self.folder / name / MANIFEST_FILE).stat()
-        except (FileNotFoundError, NotADirectoryError):
+        except FileNotFoundError, NotADirectoryError:
             return None
         return status.st_ino, status.st_mtime_ns
 

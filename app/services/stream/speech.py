@@ -20,7 +20,7 @@ class Speech:
         self._ticks.append(tick)
         self.frames += tick.spoken
 
-    def latest(self, frames: int) -> "Speech":
+    def latest(self, frames: int) -> Speech:
         """The fewest ticks that hold this much speech."""
         kept: list[Tick] = []
         for tick in reversed(self._ticks):

@@ -35,7 +35,7 @@ def stretches(
 ) -> Steps[list[Stretch]]:
     after_pause = cells.after_pause
     firsts = np.flatnonzero(after_pause | (np.diff(voices, prepend=-1) != 0))
-    lasts = np.append(firsts[1:], len(cells)) - 1
+    lasts = np.concatenate([firsts[1:], [len(cells)]]) - 1
     columns = voices[firsts], cells.channels[firsts], cells.starts[firsts], cells.stops[lasts]
     found = [Stretch(*row) for row in np.column_stack(columns).tolist()]
 

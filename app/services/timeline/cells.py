@@ -39,7 +39,7 @@ class Cells:
     @property
     def after_pause(self) -> Mask:
         apart = (self.starts[1:] != self.stops[:-1]) | (self.channels[1:] != self.channels[:-1])
-        return np.append(True, apart)
+        return np.concatenate([[True], apart])
 
     def totals(self, labels: Indices) -> tuple[Floats, Floats]:
         """The weighted sum of the embeddings, and the seconds of speech, under each label.

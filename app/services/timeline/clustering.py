@@ -44,7 +44,8 @@ class Clusterer:
         fewest = count or 1
         labels = np.empty(0, np.intp)
         for piece in self._pieces():
-            labels = np.append(labels, labels.max(initial=-1) + 1 + self._groups(piece, fewest))
+            groups = labels.max(initial=-1) + 1 + self._groups(piece, fewest)
+            labels = np.concatenate([labels, groups])
             labels = self._merged(labels, 2 * fewest, MAX_GROUPS, caution=EARLY_CAUTION)
             yield progress("grouping", 0.1 * len(labels) / len(self.cells))
         for _ in range(ROUNDS):
@@ -88,7 +89,7 @@ class Clusterer:
                 needed = np.maximum(needed, SAME_GROUP)
             alike = self.likeness.between(sums, sums[group], VOICE_SECONDS, self.band)
             free = (owners == groups) & (groups != group) & (channels == channels[group])
-            return np.where(free, alike - needed, -np.inf).astype(np.float32)
+            return np.asarray(np.where(free, alike - needed, -np.inf), np.float32)
 
         table = np.stack([margins(group) for group in range(len(sums))])
         for remaining in range(len(sums), fewest, -1):

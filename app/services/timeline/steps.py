@@ -30,7 +30,7 @@ def progress(stage: Stage, share_of_stage: float) -> Progress:
     return Progress(stage, round(start + share_of_stage * (end - start), 4))
 
 
-def advance(steps: Steps[Result], cpu_seconds: float = 0) -> Progress | Result:
+def advance[Result](steps: Steps[Result], cpu_seconds: float = 0) -> Progress | Result:
     """Take one step, or more until this time is used. The last one gives the result."""
     deadline = time.thread_time() + cpu_seconds
     try:

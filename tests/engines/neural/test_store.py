@@ -173,7 +173,7 @@ def test_serving_imports_neither_onnx_nor_httpx(store, install, tiny_model):
     program = (
         "import sys, pathlib, app.engines.neural.download, app.engines.neural.store as store;"
         "store.ModelStore(pathlib.Path(sys.argv[1])).load('mine');"
-        "print({'onnx', 'httpx'} & set(sys.modules))"
+        "print({'onnx', 'httpx2'} & set(sys.modules))"
     )
     output = subprocess.check_output([sys.executable, "-c", program, store.folder], text=True)
     assert output.strip() == "set()"

@@ -31,7 +31,7 @@ class Rounded:
     means: Floats
 
     @classmethod
-    def spanning(cls, span: Range, *, signed: bool) -> "Rounded":
+    def spanning(cls, span: Range, *, signed: bool) -> Rounded:
         """Still without a value. If it is not signed, clipping at zero is a ReLU for free."""
         zero = 128 if signed else 0
         zeros = np.full(len(span.reach), zero, np.uint8)
@@ -40,7 +40,7 @@ class Rounded:
     @property
     def zero(self) -> np.uint8:
         """That of every channel, except in a dense block's growing tensor."""
-        return np.uint8(self.zeros[0])
+        return np.uint8(int(self.zeros[0]))
 
 
 class IntegerSteps:

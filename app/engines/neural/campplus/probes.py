@@ -46,4 +46,4 @@ def _decay(seconds: float) -> Floats:
 def _filtered(samples: Floats, response: Floats) -> Floats:
     """Circular convolution with a response of unit energy."""
     spectrum = scipy.fft.rfft(samples) * scipy.fft.rfft(response / np.linalg.norm(response))
-    return scipy.fft.irfft(spectrum).astype(np.float32)
+    return np.asarray(scipy.fft.irfft(spectrum), np.float32)
