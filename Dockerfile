@@ -2,6 +2,7 @@ FROM python:3.14-slim AS build
 WORKDIR /source
 COPY pyproject.toml requirements.lock README.md LICENSE ./
 COPY app app
+COPY client client
 COPY migrations migrations
 RUN python -m venv --without-pip /opt/voiceid
 RUN python -m pip --python /opt/voiceid install --no-cache-dir --constraint requirements.lock .

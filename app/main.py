@@ -18,8 +18,8 @@ from app.api.middleware import Guard, Observer
 from app.api.routes import console, recognition, service, speakers, stream, timeline
 from app.api.work import Places, WorkQueue
 from app.cores import usable_cores
-from app.services.access import Caller
 from app.services.container import Services
+from app.services.keys.access import Caller
 from app.settings import Settings
 
 

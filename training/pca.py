@@ -11,8 +11,8 @@ import numpy as np
 
 from app.audio.recording import Recording
 from app.engines.classic import loud_speech
-from app.engines.classic.background import BACKGROUND_FOLDER, Background
 from app.engines.classic.engine import evenly
+from app.engines.classic.ubm import UBM, UBM_FOLDER
 from app.features.frames import SAMPLE_RATE
 from app.features.pca import PCA_FILE, fit_pca, full_cepstrum
 from app.features.sets import FEATURE_SETS
@@ -43,7 +43,7 @@ def main() -> None:
     np.savez(PCA_FILE, mean=mean, projection=projection)
     for name, feature_set in FEATURE_SETS.items():
         features = pooled(feature_set.extract)
-        np.savez(BACKGROUND_FOLDER / f"{name}.npz", **asdict(Background.fit(features)))
+        np.savez(UBM_FOLDER / f"{name}.npz", **asdict(UBM.fit(features)))
         print(f"{name}: {len(features)} frames of {len(recordings)} speakers")
 
 

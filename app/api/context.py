@@ -9,8 +9,8 @@ from starlette.requests import HTTPConnection
 
 from app.api.gate import Gate
 from app.api.work import Places, WorkQueue
-from app.services.access import Caller, Role
 from app.services.container import Services
+from app.services.keys.access import Caller, Role
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from starlette.datastructures import Headers
 from starlette.requests import HTTPConnection
 
 from app.errors import AppError, Problem
-from app.services.access import THIS_MACHINE, Caller
-from app.services.keys import KeyService
+from app.services.keys.access import THIS_MACHINE, Caller
+from app.services.keys.service import KeyService
 
 FORWARDING_HEADER = re.compile(r".*(forwarded|-(real|client|connecting)-ip).*|via")
 

@@ -128,7 +128,7 @@ def _frames(packets: Iterable[av.Packet[av.AudioStream]]) -> Iterator[av.AudioFr
 
 def _amr_pause(packet: av.Packet[av.AudioStream]) -> list[av.AudioFrame]:
     """AMR marks a pause with packets that FFmpeg refuses. Other bad packets stand for nothing."""
-    rate = AMR_PAUSE_RATES.get(packet.stream.cctx.codec.canonical_name)
+    rate = packet.stream and AMR_PAUSE_RATES.get(packet.stream.cctx.codec.canonical_name)
     if not rate:
         return []
     silence = np.zeros((1, rate // AMR_PACKETS_PER_SECOND), np.float32)

@@ -177,7 +177,7 @@ async def _in_process() -> AsyncIterator[httpx2.AsyncClient]:
     settings = load_settings()
     from app.cli.transport import StreamingTransport
     from app.main import create_app
-    from app.services.access import COMMAND_LINE
+    from app.services.keys.access import COMMAND_LINE
 
     app = create_app(settings, trusted=COMMAND_LINE)
     http = httpx2.AsyncClient(transport=StreamingTransport(app), base_url="http://localhost")

@@ -7,7 +7,7 @@ from typer import Argument, Option
 from app.cli import options
 from app.cli.local import open_services
 from app.cli.output import note, print_json, print_table, say, timestamp
-from app.services.access import Role
+from app.services.keys.access import Role
 
 
 def create(

@@ -33,7 +33,7 @@ def pull(
     """Download campplus from its makers, check it and install it."""
     if ask and not (sys.stdin.isatty() and sys.stderr.isatty()):
         return
-    from app.engines.neural.download import CAMPPLUS_SHA256, CAMPPLUS_URL, download
+    from app.models.download import CAMPPLUS_SHA256, CAMPPLUS_URL, download
 
     url = from_url or CAMPPLUS_URL
     with open_services() as services, TemporaryDirectory() as folder:
@@ -94,7 +94,7 @@ def add(
     ] = None,
 ) -> None:
     """Install a model from a file."""
-    from app.engines.neural.frontend import PRESETS, FrontEnd
+    from app.models.frontend import PRESETS, FrontEnd
 
     if preset and preset.lower() not in PRESETS:
         raise BadParameter(f"Choose from: {', '.join(PRESETS)}.", param_hint="--preset")

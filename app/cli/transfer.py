@@ -18,7 +18,7 @@ def export(
     ] = None,
 ) -> None:
     """Save speakers and their audio to an archive."""
-    from app.services.access import COMMAND_LINE
+    from app.services.keys.access import COMMAND_LINE
 
     with open_services() as services, progress("Exporting") as on_progress:
         count = services.transfer.export(COMMAND_LINE, file, collection, on_progress)
@@ -27,7 +27,7 @@ def export(
 
 def import_(file: Archive) -> None:
     """Add the speakers of an archive, all or none."""
-    from app.services.access import COMMAND_LINE
+    from app.services.keys.access import COMMAND_LINE
 
     with open_services() as services:
         services.registry.get()  # a missing default engine is told before anything changes

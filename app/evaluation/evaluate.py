@@ -6,14 +6,14 @@ from tempfile import TemporaryFile
 
 from app.audio.folders import speaker_folders
 from app.audio.selection import AudioLimits
-from app.engines.registry import Recognizer, Registry
 from app.errors import AppError, Problem
 from app.evaluation.experiment import Experiment
 from app.evaluation.library import Library
 from app.evaluation.protocols import PROTOCOLS
 from app.evaluation.report import Report
 from app.evaluation.summary import faults_in, summarize
-from app.services.profiles import Progress
+from app.scoring.registry import Recognizer, Registry
+from app.services.speakers.profiles import Progress
 from app.settings import Settings
 
 

@@ -17,14 +17,14 @@ from numpy.typing import NDArray
 
 from app.audio.flac import encode_flac, read_flac
 from app.audio.recording import Recording
-from app.engines.registry import Recognizer
-from app.engines.voiceprints import Profile, Query, Unusable, build_profile
 from app.errors import AppError
 from app.evaluation.library import Decoded, Library
 from app.evaluation.panel import Panel
 from app.evaluation.protocols import Division, Protocol, Rounds
 from app.evaluation.trials import Trial, Trials
-from app.services.profiles import MAX_SPEECH_SECONDS, Progress, opening
+from app.scoring.registry import Recognizer
+from app.scoring.voiceprints import Profile, Query, Unusable, build_profile
+from app.services.speakers.profiles import MAX_SPEECH_SECONDS, Progress, opening
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

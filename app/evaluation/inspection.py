@@ -9,12 +9,12 @@ import soundfile
 
 from app.audio.flac import encode_flac, read_flac
 from app.audio.recording import Recording
+from app.diarization.cells import runs
 from app.engines.base import Engine
 from app.engines.classic import ClassicEngine, loud_speech
 from app.engines.neural.engine import NeuralEngine
-from app.engines.voiceprints import Band, in_band
 from app.features.frames import FRAME_STEP, FRAMES_PER_SECOND, SAMPLE_RATE, Floats
-from app.services.timeline.cells import runs
+from app.scoring.voiceprints import Band, in_band
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from app.audio.decoding import decode
 from app.audio.recording import Recording
 from app.audio.selection import AudioLimits
 from app.errors import AppError, Problem
-from app.services.samples import sample_digest
+from app.services.speakers.samples import sample_digest
 
 
 def read_recording(path: Path, limits: AudioLimits) -> Recording:

@@ -8,11 +8,11 @@ from itertools import takewhile
 import numpy as np
 from numpy.typing import NDArray
 
-from app.engines.cohort import COHORT_SIZE
-from app.engines.gallery import Gallery, Match
-from app.engines.registry import Recognizer
-from app.engines.voiceprints import Probe, Profile, Query, Unusable
 from app.evaluation.trials import CLAIM, NOBODY, Trial
+from app.scoring.cohort import COHORT_SIZE
+from app.scoring.gallery import Gallery, Match
+from app.scoring.registry import Recognizer
+from app.scoring.voiceprints import Probe, Profile, Query, Unusable
 
 
 class Group:

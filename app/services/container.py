@@ -6,20 +6,20 @@ from typing import Self
 from sqlalchemy import select
 
 from app.cores import usable_cores
-from app.engines.registry import Registry
 from app.errors import AppError, Problem
-from app.services.enrollment import EnrollmentService
-from app.services.galleries import Galleries
+from app.scoring.registry import Registry
 from app.services.intake import Intake
-from app.services.keys import KeyService
+from app.services.keys.service import KeyService
 from app.services.labels import Labels
 from app.services.metrics import Metrics
 from app.services.models import ModelService
-from app.services.profiles import ProfileBuilder
-from app.services.recognition import RecognitionService
-from app.services.speakers import SpeakerService
-from app.services.timeline.service import TimelineService
-from app.services.transfer import TransferService
+from app.services.recognition.galleries import Galleries
+from app.services.recognition.service import RecognitionService
+from app.services.recordings.timeline import TimelineService
+from app.services.speakers.enrollment import EnrollmentService
+from app.services.speakers.profiles import ProfileBuilder
+from app.services.speakers.service import SpeakerService
+from app.services.speakers.transfer import TransferService
 from app.settings import Settings
 from app.storage.schema import open_database
 

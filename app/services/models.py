@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from app.engines.neural.frontend import FrontEnd
-from app.engines.registry import CALIBRATION_FILE, Recognizer, Registry, shipped_calibration
 from app.errors import AppError, Problem
-from app.services.answers import EngineList, EngineSummary
-from app.services.calibrating import calibrate
-from app.services.profiles import ProfileBuilder, Progress
+from app.models.frontend import FrontEnd
+from app.scoring.calibrating import calibrate
+from app.scoring.registry import CALIBRATION_FILE, Recognizer, Registry, shipped_calibration
+from app.services.speakers.profiles import ProfileBuilder, Progress
+from voiceid.answers import EngineList, EngineSummary
 
 
 class ModelService:

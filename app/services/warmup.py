@@ -2,8 +2,8 @@
 
 from app.audio.decoding import decode
 from app.audio.selection import Selection
-from app.engines.neural.campplus.probes import VOICES
-from app.engines.voiceprints import Query
+from app.models.campplus.probes import VOICES
+from app.scoring.voiceprints import Query
 from app.services.container import Services
 from app.services.labels import DEFAULT_COLLECTION
 

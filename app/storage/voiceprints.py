@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Select, and_, bindparam, select
 
-from app.engines.registry import Recognizer
-from app.engines.voiceprints import Probe, Profile, Unusable, Voiceprint
 from app.features.frames import Floats
+from app.scoring.registry import Recognizer
+from app.scoring.voiceprints import Probe, Profile, Unusable, Voiceprint
 from app.storage.speakers import StoredSpeaker
 from app.storage.tables import speakers, voiceprints
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from app.audio.flac import encode_flac
 from app.audio.recording import Recording
-from app.engines.cohort import COHORT_SIZE
-from app.engines.voiceprints import build_profile
 from app.features.frames import Floats
+from app.scoring.cohort import COHORT_SIZE
+from app.scoring.voiceprints import build_profile
 from app.settings import Settings
 from app.storage import events, tables
 from app.storage.schema import open_database

@@ -9,7 +9,7 @@ from statistics import median
 
 import numpy as np
 
-from app.engines.cohort import COHORT_SIZE
+from app.scoring.cohort import COHORT_SIZE
 from benchmarks.servers import SERVE, Server, running
 from benchmarks.speed.crowd import Crowd
 from benchmarks.speed.load import Load, in_turns, plain, uploads

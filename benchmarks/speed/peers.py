@@ -12,8 +12,8 @@ from timeit import repeat
 
 from app.audio.recording import Recording
 from app.engines.base import Engine
-from app.engines.voiceprints import Query
 from app.features.frames import Floats
+from app.scoring.voiceprints import Query
 from benchmarks.servers import SERVE, VOICEID, Server, running
 from benchmarks.speed.load import Load, enroll_ms, in_turns, uploads
 from benchmarks.speed.table import Row, has_vnni

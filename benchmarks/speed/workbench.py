@@ -13,8 +13,8 @@ import numpy as np
 from app.audio.detector import near
 from app.audio.recording import Recording
 from app.engines.neural.engine import MARGIN_FRAMES
-from app.engines.registry import Registry
 from app.features.frames import FRAME_STEP, SAMPLE_RATE, Floats
+from app.scoring.registry import Registry
 from benchmarks.enrolled import Person, read_people
 from benchmarks.servers import VOICEID, Server, environment
 from benchmarks.speed.table import Results

@@ -7,7 +7,7 @@ from fastapi.routing import APIWebSocketRoute, iter_route_contexts
 from fastapi.testclient import TestClient
 from starlette.routing import Mount
 
-from app.services.access import Role
+from app.services.keys.access import Role
 from tests.fixtures.service import services_of
 from tests.support import cut, enroll, refusal, send
 

@@ -8,7 +8,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from app.api.logs import JsonFormatter
-from app.services.access import Role
+from app.services.keys.access import Role
 from app.storage import events, speakers
 from tests.fixtures.service import services_of
 from tests.support import cut, enroll, identify, refusal, send

@@ -103,7 +103,7 @@ def by_telephone(samples, subtype="ULAW"):
     return read(wav(narrow, 8_000, subtype)).samples
 
 
-def likeness(first, second):
+def similarity(first, second):
     """The highest correlation at any delay."""
     products = signal.correlate(first, second)
     return np.abs(products).max() / np.linalg.norm(first) / np.linalg.norm(second)

@@ -17,9 +17,9 @@ from tests.audio.media import (
     RATE,
     encoded,
     hiss,
-    likeness,
     read,
     refusal,
+    similarity,
     tone,
     voice,
     voice_file,
@@ -44,7 +44,7 @@ def test_each_format_gives_the_same_sound(kind):
     recording = read(voice_file(kind))
     assert recording.samples.dtype == np.float32
     assert recording.seconds == pytest.approx(2, abs=0.1)
-    assert likeness(recording.samples, voice()[: 2 * RATE]) > 0.95
+    assert similarity(recording.samples, voice()[: 2 * RATE]) > 0.95
     assert recording.samples.std() == pytest.approx(voice()[: 2 * RATE].std(), rel=0.25)
 
 

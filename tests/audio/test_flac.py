@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from app.audio.flac import encode_flac, read_flac
-from tests.audio.media import likeness, read, voice, wav
+from tests.audio.media import read, similarity, voice, wav
 
 
 def test_sixteen_bit_audio_is_kept_exactly():
@@ -16,7 +16,7 @@ def test_sixteen_bit_audio_is_kept_exactly():
 def test_any_level_survives_and_is_stored_the_same_again(peak):
     data = encode_flac(voice() / np.abs(voice()).max() * np.float32(peak))
     stored = read_flac(data).samples
-    assert likeness(stored, voice()) > 0.99999
+    assert similarity(stored, voice()) > 0.99999
     assert encode_flac(stored) == data
 
 

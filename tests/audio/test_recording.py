@@ -16,8 +16,8 @@ from tests.audio.media import (
     encoded,
     filtered,
     hiss,
-    likeness,
     read,
+    similarity,
     tone,
     voice,
     wav,
@@ -86,7 +86,7 @@ def test_band_limiting_makes_wide_and_narrow_copies_alike_but_for_the_bass():
     limited = wide.band_limited()
     narrow = Recording(NARROW["8 kHz"](voice())).band_limited()
     # Narrow audio is not cut at the low end a second time, so that is the one difference.
-    assert likeness(telephone_band(wide.samples, keep_bass=True), narrow.samples) > 0.999
+    assert similarity(telephone_band(wide.samples, keep_bass=True), narrow.samples) > 0.999
     assert Recording(limited.samples).narrowband
     np.testing.assert_array_equal(limited.speech, wide.speech)
 

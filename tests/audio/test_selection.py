@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from app.audio.selection import parse_ranges
 from app.errors import AppError, Problem
-from tests.audio.media import RATE, hiss, likeness, read, refusal, voice, wav
+from tests.audio.media import RATE, hiss, read, refusal, similarity, voice, wav
 
 
 @pytest.mark.parametrize(
@@ -79,7 +79,7 @@ def test_a_silent_channel_is_named_as_the_cause():
 )
 def test_one_voice_survives_any_mix(container, gains):
     recording = read(wav([gain * voice() for gain in gains], container=container))
-    assert likeness(recording.samples, voice()) > 0.999
+    assert similarity(recording.samples, voice()) > 0.999
     assert recording.samples.std() == pytest.approx(np.abs(gains).mean() * voice().std(), rel=0.01)
     assert recording.distinct_channels == ()
 
@@ -93,4 +93,4 @@ def test_different_channels_are_mixed_and_kept():
     linda, john = two_voices()
     recording = read(wav([linda, hiss(len(linda), 1e-4), john], subtype="FLOAT"))
     np.testing.assert_array_equal(recording.distinct_channels, [linda, john])
-    assert likeness(recording.samples, linda + john) > 0.999
+    assert similarity(recording.samples, linda + john) > 0.999

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
-from app.engines.neural.frontend import FrontEnd
-from app.engines.neural.store import COMPACT_MODEL, ModelStore
+from app.models.frontend import FrontEnd
+from app.models.store import COMPACT_MODEL, ModelStore
 from tests.fixtures.service import PROGRAM, environment
 from tests.support import ROOT
 

@@ -5,8 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from app.services.access import Role
 from app.services.container import Services
+from app.services.keys.access import Role
 from app.settings import Settings
 from tests.console.browser import (
     MARKUP,

@@ -19,7 +19,7 @@ from packaging.utils import canonicalize_name
 from tests.fixtures.service import Server
 from tests.support import ROOT, enroll, free_port, named
 
-SOURCES = ".gitignore LICENSE README.md app migrations pyproject.toml"
+SOURCES = ".gitignore LICENSE README.md app client migrations pyproject.toml"
 
 
 def run(*command, **options):

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from app.audio.selection import Selection
-from app.services.access import COMMAND_LINE
 from app.services.container import Services
 from app.services.intake import Upload
+from app.services.keys.access import COMMAND_LINE
 from app.settings import Settings
 from tests.docs.pages import PAGES, Example, examples, shows, text_of
 from tests.docs.props import write_props

@@ -167,7 +167,7 @@ def test_memory_does_not_grow_with_the_audio(voices, put, run):
 def test_large_folders_keep_a_share_of_the_claims_and_of_the_probes(voices, run, monkeypatch):
     whole = run(voices)
     monkeypatch.setattr(experiment, "MAX_CLAIMS", 6)
-    for module in ("app.engines.gallery", panel.__name__):
+    for module in ("app.scoring.gallery", panel.__name__):
         monkeypatch.setattr(f"{module}.COHORT_SIZE", 2)
     part = run(voices)
     assert [sum(report.engines[0].scores.impostors) for report in (whole, part)] == [12, 6]

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from app.audio.flac import encode_flac
-from app.engines import registry
-from app.services import galleries
-from app.services.profiles import ProfileBuilder
+from app.scoring import registry
+from app.services.recognition import galleries
+from app.services.speakers.profiles import ProfileBuilder
 from app.storage import tables
 from tests.fixtures.service import services_of
 from tests.support import RATE, cut, enroll, identify, refusal, send

@@ -16,8 +16,8 @@ from typer.testing import CliRunner
 from app.audio.flac import encode_flac
 from app.cli.commands import command_table
 from app.errors import AppError, Problem
-from app.services.access import COMMAND_LINE
-from app.services.transfer import Imported
+from app.services.keys.access import COMMAND_LINE
+from app.services.speakers.transfer import Imported
 from app.storage import events, speakers
 from tests.fixtures.service import services_of
 from tests.support import RATE, ROOT, cut, enroll, identify, send, wav

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from app.audio.quality import Quality
-from app.services.access import COMMAND_LINE
+from app.services.keys.access import COMMAND_LINE
 from app.storage import speakers
 from app.storage.speakers import StoredSample, StoredSpeaker
 from tests.fixtures.service import services_of

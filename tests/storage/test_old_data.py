@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from app.services.access import COMMAND_LINE
+from app.services.keys.access import COMMAND_LINE
 from tests.fixtures.service import services_of
 from tests.support import ROOT, enroll, identify
 

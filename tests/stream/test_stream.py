@@ -9,9 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
-from app.services.access import Role
-from app.services.recognition import RecognitionService
-from app.services.stream.naming import FINAL_SHARE, share_of_look
+from app.services.keys.access import Role
+from app.services.recognition.service import RecognitionService
+from app.services.streams.naming import FINAL_SHARE, share_of_look
 from tests.fixtures.service import environment, services_of
 from tests.support import EXAMPLES, RATE, enroll, samples, wav
 

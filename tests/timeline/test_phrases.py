@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.services.timeline.cells import phrases
+from app.diarization.cells import phrases
 
 
 def mask(*lengths):

@@ -9,11 +9,11 @@ from scipy import signal
 
 from app.audio.recording import Recording
 from app.audio.selection import Selection
-from app.services.access import THIS_MACHINE
+from app.diarization import survey
+from app.diarization.steps import Progress, advance
+from app.diarization.tape import Tape
 from app.services.intake import Upload
-from app.services.timeline import survey
-from app.services.timeline.steps import Progress, advance
-from app.services.timeline.tape import Tape
+from app.services.keys.access import THIS_MACHINE
 from tests.fixtures.service import services_of
 from tests.support import RATE, enroll, refusal, samples, send, wav
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from app.engines import classic
-from app.engines.calibration import Calibration
-from app.engines.neural.store import ModelStore
-from app.engines.registry import BUILT_IN_MODELS, shipped_calibration, shipped_calibration_path
-from app.engines.strangers import StrangerModel
+from app.models.store import ModelStore
+from app.scoring.calibration import Calibration
+from app.scoring.impostors import ImpostorModel
+from app.scoring.registry import BUILT_IN_MODELS, shipped_calibration, shipped_calibration_path
 from training import corpus
 from training.calibration import fit
 from training.calibration.crowds import Speaker, load_crowds
@@ -49,7 +49,7 @@ def _held_out_and_actors(root: Path) -> list[Path]:
     return sorted({*corpus.held_out(root), *actors})
 
 
-def _fitted(name: str, scores: Scores, trials: fit.Trials) -> StrangerModel:
+def _fitted(name: str, scores: Scores, trials: fit.Trials) -> ImpostorModel:
     if name == "compact":
         # It is blind to what each corpus shares, so they cannot show how a crowd shifts scores.
         other = shipped_calibration("campplus").strangers

@@ -8,9 +8,9 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
-from app.engines.cohort import COHORT_SIZE, measure_cohort
-from app.engines.strangers import Evidence, StrangerModel, gather_evidence
-from app.engines.voiceprints import Band
+from app.scoring.cohort import COHORT_SIZE, measure_cohort
+from app.scoring.impostors import Evidence, ImpostorModel, gather_evidence
+from app.scoring.voiceprints import Band
 from training.calibration.crowds import ONE_ROOM, OWN_ROOMS
 from training.calibration.scores import Scores
 
@@ -29,7 +29,7 @@ SMOOTHING = 0.03
 NEAR = 0.8  # in deviations of strangers' scores
 
 # A model's terms are numbered through its centre, its spread and its tail.
-BLANK = StrangerModel(centre=[0] * 7, spread=[0] * 6, tail=0)
+BLANK = ImpostorModel(centre=[0] * 7, spread=[0] * 6, tail=0)
 CENTRE_SLOPES = {1, 2, 3, 4, 5, 6}
 LARGE_TERMS = {5, 6}
 USUAL_TERMS = set(range(14)) - LARGE_TERMS
@@ -48,7 +48,7 @@ class Trials(NamedTuple):
     centre_evidence: np.ndarray
     spread_evidence: np.ndarray
 
-    def named(self, model: StrangerModel) -> np.ndarray:
+    def named(self, model: ImpostorModel) -> np.ndarray:
         """Which searches give a name at the default rate."""
         evidence = Evidence(self.centre_evidence, self.spread_evidence)
         return model.false_match_rates(evidence, self.best, self.sizes) <= 0.01
@@ -100,7 +100,7 @@ def _draw(
         )
 
 
-def fit_strangers(trials: Trials, given: StrangerModel, free: Collection[int]) -> StrangerModel:
+def fit_strangers(trials: Trials, given: ImpostorModel, free: Collection[int]) -> ImpostorModel:
     """Name as many members as possible, while strangers pass at just the promised rates.
 
     This is quantile regression, with one change: the thresholds that it keeps low are those met by
@@ -124,8 +124,8 @@ def _thresholds(trials: Trials, centre: ArrayLike, spread: ArrayLike, tail: floa
 
 
 def _regress(
-    trials: Trials, stakes: np.ndarray, given: StrangerModel, free: Collection[int]
-) -> StrangerModel:
+    trials: Trials, stakes: np.ndarray, given: ImpostorModel, free: Collection[int]
+) -> ImpostorModel:
     """`stakes` says how much a low threshold is worth in each trial."""
     # Members weigh as much as strangers in each kind, so no kind's rate is traded for another's.
     _, kinds = np.unique(trials.kinds, return_inverse=True)
@@ -157,4 +157,4 @@ def _regress(
     bounds = [bounds[at] for at in free]
     terms[free] = optimize.minimize(loss, np.zeros(len(free)), jac=True, bounds=bounds, tol=1e-6).x
     centre, spread, (tail,) = np.split(terms.round(4), cuts)
-    return StrangerModel(centre=centre.tolist(), spread=spread.tolist(), tail=tail)
+    return ImpostorModel(centre=centre.tolist(), spread=spread.tolist(), tail=tail)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.engines.base import Engine
-from app.engines.scale import Scale, measure_scale
-from app.engines.voiceprints import Band, Query, build_profile
 from app.errors import AppError
+from app.scoring.normalization import ScoreNormalization, fit_normalization
+from app.scoring.voiceprints import Band, Query, build_profile
 from training.calibration.crowds import Speaker
 
 SPEAKERS_FOR_SCALE = 30
@@ -18,7 +18,7 @@ SPEAKERS_FOR_SCALE = 30
 class Scores:
     """Standardized, with one column a speaker."""
 
-    scale: Scale
+    scale: ScoreNormalization
     crowds: np.ndarray  # each speaker's crowd
     probe_owners: np.ndarray
     probes: np.ndarray  # (Band, num_probes, num_speakers)
@@ -34,7 +34,7 @@ def score_crowds(engine: Engine, crowds: dict[str, list[Speaker]]) -> Scores:
     profiles = [build_profile(engine, [speaker.enrolled]) for speaker in speakers]
     voiceprints = np.stack([profile.voiceprint.bands for profile in profiles], axis=1)
     groups = [np.flatnonzero(names == name)[:SPEAKERS_FOR_SCALE] for name in crowds]
-    scale = measure_scale(
+    scale = fit_normalization(
         engine, [[(profiles[i].voiceprint, speakers[i].enrolled) for i in rows] for rows in groups]
     )
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from app.api.context import IdentifyCall
 from app.api.openapi import plain_call
-from app.services.access import Role
+from app.services.keys.access import Role
 
 router = APIRouter(tags=["Service"])
 

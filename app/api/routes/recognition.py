@@ -7,7 +7,7 @@ from app.api.context import IdentifyCall
 from app.api.forms import CompareForm, IdentifyForm, VerifyForm
 from app.api.openapi import audio_call
 from app.errors import Problem
-from app.services.answers import Comparison, Identification, Verification
+from voiceid.answers import Comparison, Identification, Verification
 
 router = APIRouter(tags=["Recognition"])
 

@@ -11,7 +11,7 @@ from app.api.context import AdminCall, IdentifyCall, backend_of
 from app.api.openapi import plain_call
 from app.api.problems import documented
 from app.errors import Problem
-from app.services.answers import EngineList
+from voiceid.answers import EngineList
 
 router = APIRouter(tags=["Service"])
 

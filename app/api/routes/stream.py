@@ -13,9 +13,9 @@ from app.api.context import backend_of
 from app.api.forms import IdentifyForm
 from app.audio.selection import Encoding
 from app.errors import AppError, Problem
-from app.services.access import Caller, Role
-from app.services.stream.events import Event, Ready
-from app.services.stream.session import Session
+from app.services.keys.access import Caller, Role
+from app.services.streams.session import Session
+from voiceid.events import Event, Ready
 
 OPENING_SECONDS = 10
 PIECE_BYTES = 16_000  # a long message is worked on in steps, so that other requests can pass

@@ -19,13 +19,13 @@ from app.api.context import Call, IdentifyCall, backend_of
 from app.api.forms import SearchForm
 from app.api.openapi import FILE, audio_call
 from app.audio.selection import Selection, parse_ranges
+from app.diarization.clustering import MAX_VOICES
+from app.diarization.steps import Progress, Steps, advance
 from app.errors import Problem
-from app.services.timeline.answers import Timeline
-from app.services.timeline.clustering import MAX_VOICES
-from app.services.timeline.rttm import as_rttm
-from app.services.timeline.steps import Progress, Steps, advance
-from app.services.timeline.transcripts import read_transcript
+from app.formats.rttm import as_rttm
+from app.formats.transcripts import read_transcript
 from app.settings import MEGABYTE
+from voiceid.timelines import Timeline
 
 PROGRESS_TYPE = "application/x-ndjson"
 TURN_SECONDS = 0.05  # or a short recording would wait in a busy queue once for every step

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.audio.recording import Recording
-from app.engines.classic.background import Background
 from app.engines.classic.spec import MODELS, Spec
+from app.engines.classic.ubm import UBM
 from app.errors import AppError, Problem
 from app.features.frames import FRAMES_PER_SECOND, Doubles, Floats, split_frames
 from app.features.sets import FEATURE_SETS
@@ -30,7 +30,7 @@ class ClassicEngine:
         self.name = spec.name
         self._extract = partial(FEATURE_SETS[spec.feature_set].extract, **spec.feature_options)
         width = self._extract(np.empty(0, np.float32)).shape[1]
-        background = Background.load(spec.feature_set, width=width)
+        background = UBM.load(spec.feature_set, width=width)
         self._model = MODELS[spec.model].build(spec.size, background)
         # A background is refitted with the principal axes, so it also stands for them.
         shipped = b"".join(array.tobytes() for array in astuple(background))

@@ -9,10 +9,10 @@ from typing import Protocol
 
 import numpy as np
 
-from app.engines.classic.background import Background
 from app.engines.classic.densities import Densities, Gaussians
 from app.engines.classic.lbg import lbg
 from app.engines.classic.mixture import fit_mixture, log_sum_exp
+from app.engines.classic.ubm import UBM
 from app.features.frames import Doubles, Floats
 
 BLOCK_PRODUCTS = 2**17  # half a megabyte, which stays in a core's own cache
@@ -35,7 +35,7 @@ class Model(Protocol):
 class CodebookModel:
     """Scores by how much nearer the frames lie to a speaker's codewords than to the background."""
 
-    def __init__(self, size: int, background: Background) -> None:
+    def __init__(self, size: int, background: UBM) -> None:
         self._size = size
         self._background = _distance_coefficients(background.codebook())
 
@@ -69,7 +69,7 @@ class CodebookModel:
 class MixtureModel:
     """Scores by the mean log-likelihood of a frame, less that under the background."""
 
-    def __init__(self, size: int, background: Background, *, family: type[Densities]) -> None:
+    def __init__(self, size: int, background: UBM, *, family: type[Densities]) -> None:
         self._size = size
         self._family = family
         self._background = background

@@ -6,9 +6,9 @@ from functools import partial
 from types import MappingProxyType
 from typing import Self
 
-from app.engines.classic.background import Background
 from app.engines.classic.densities import Gaussians, GeneralizedGammas
 from app.engines.classic.models import CodebookModel, MixtureModel, Model
+from app.engines.classic.ubm import UBM
 from app.errors import AppError, Problem
 from app.features.sets import FEATURE_SETS
 
@@ -17,7 +17,7 @@ DEFAULT_SIZE = 16
 
 @dataclass(frozen=True)
 class ModelKind:
-    build: Callable[[int, Background], Model]
+    build: Callable[[int, UBM], Model]
     size_option: str
     sizes: range
 

@@ -1,1 +1,1 @@
-"""Speaker embeddings from ONNX networks, and the store that holds them."""
+"""Speaker embeddings from ONNX networks."""

@@ -10,11 +10,11 @@ import numpy as np
 
 from app.audio.detector import near
 from app.audio.recording import Recording
-from app.engines.neural.frontend import FrontEnd
-from app.engines.neural.runtime import open_session
 from app.errors import AppError, Problem
 from app.features.frames import Floats
 from app.features.vectors import unit
+from app.models.frontend import FrontEnd
+from app.models.runtime import open_session
 
 VERSION = 1  # Raise it with any change that moves embeddings.
 MARGIN_FRAMES = 50

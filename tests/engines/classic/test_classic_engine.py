@@ -8,8 +8,8 @@ from scipy.cluster.vq import vq
 
 from app.audio.recording import Recording
 from app.engines import classic
-from app.engines.classic.background import Background
 from app.engines.classic.engine import MAX_QUERY_FRAMES
+from app.engines.classic.ubm import UBM
 from app.errors import AppError, Problem
 from app.features.frames import SAMPLE_RATE, split_frames
 
@@ -78,13 +78,13 @@ class TestScoresAgainstScipy:
         return special.logsumexp(logs, b=weights, axis=1).mean()
 
     def usual(self, query):
-        background = Background.load("mfcc", width=19)
+        background = UBM.load("mfcc", width=19)
         densities = stats.norm(background.means, np.sqrt(background.variances))
         return self.likelihood(query, background.weights, densities)
 
     def test_codebook(self, scored):
         score, query, fitted = scored("vq:mfcc")
-        usual = vq(query, Background.load("mfcc", width=19).codebook())[1].mean()
+        usual = vq(query, UBM.load("mfcc", width=19).codebook())[1].mean()
         assert score == pytest.approx(usual - vq(query, fitted["codewords"])[1].mean(), abs=1e-4)
 
     def test_gaussian_mixture(self, scored):

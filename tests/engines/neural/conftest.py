@@ -8,7 +8,7 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 from app.audio.decoding import decode
-from app.engines.neural.store import ModelStore
+from app.models.store import ModelStore
 
 EXAMPLES = Path(__file__).resolve().parents[3] / "examples"
 

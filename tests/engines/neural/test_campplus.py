@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.audio.recording import Recording
-from app.engines.neural.campplus import build, integer
-from app.engines.neural.campplus.checkpoint import read_checkpoint
-from app.engines.neural.campplus.probes import probe_batches
-from app.engines.neural.frontend import PRESETS, FrontEnd
-from app.engines.neural.runtime import open_session
-from app.engines.neural.store import ModelStore
 from app.errors import AppError
+from app.models.campplus import build, integer
+from app.models.campplus.checkpoint import read_checkpoint
+from app.models.campplus.probes import probe_batches
+from app.models.frontend import PRESETS, FrontEnd
+from app.models.runtime import open_session
+from app.models.store import ModelStore
 
 
 @pytest.fixture(scope="module")

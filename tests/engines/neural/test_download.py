@@ -4,9 +4,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from app.engines.neural import download as module
-from app.engines.neural.download import download
 from app.errors import AppError, Problem
+from app.models import download as module
+from app.models.download import download
 
 CONTENT = bytes(range(256)) * 1024
 SHA256 = hashlib.sha256(CONTENT).hexdigest()

@@ -6,8 +6,8 @@ import pytest
 
 from app.audio.recording import Recording
 from app.engines.neural.engine import MARGIN_FRAMES, MAX_WINDOW_FRAMES
-from app.engines.neural.frontend import PRESETS, FrontEnd
 from app.errors import AppError, Problem
+from app.models.frontend import PRESETS, FrontEnd
 
 
 @pytest.fixture

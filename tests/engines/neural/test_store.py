@@ -8,10 +8,10 @@ import pytest
 from onnx import helper
 
 from app.audio.recording import Recording
-from app.engines.neural.frontend import PRESETS, FrontEnd
-from app.engines.neural.store import ModelStore
 from app.errors import AppError, Problem
 from app.features.vectors import unit
+from app.models.frontend import PRESETS, FrontEnd
+from app.models.store import ModelStore
 from training import corpus
 
 
@@ -171,7 +171,7 @@ def test_external_data_is_refused(install, tiny_model, in_attribute):
 def test_serving_imports_neither_onnx_nor_httpx(store, install, tiny_model):
     install("mine", tiny_model())
     program = (
-        "import sys, pathlib, app.engines.neural.download, app.engines.neural.store as store;"
+        "import sys, pathlib, app.models.download, app.models.store as store;"
         "store.ModelStore(pathlib.Path(sys.argv[1])).load('mine');"
         "print({'onnx', 'httpx2'} & set(sys.modules))"
     )

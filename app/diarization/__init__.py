@@ -1,0 +1,1 @@
+"""Who spoke when: samples in, turns out. Knows no names, database or HTTP."""

@@ -1,0 +1,67 @@
+"""Decoded audio in a nameless temporary file, so that its length costs no memory."""
+
+from contextlib import ExitStack
+from os import SEEK_END
+from tempfile import SpooledTemporaryFile
+from typing import IO
+
+import numpy as np
+
+from app.audio.decoding import channel_blocks, decode_blocks
+from app.audio.recording import Recording
+from app.audio.selection import AudioLimits
+from app.diarization.steps import Steps, progress
+from app.features.frames import FRAME_LENGTH, FRAME_STEP, SAMPLE_RATE, Floats
+from app.services.intake import Upload
+from app.settings import MEGABYTE
+
+SAMPLE_BYTES = 4
+IN_MEMORY_BYTES = 4 * MEGABYTE
+
+
+class Tape:
+    """One channel at 16 kHz."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+        self._num_samples = 0
+
+    @property
+    def seconds(self) -> float:
+        return self._num_samples / SAMPLE_RATE
+
+    @property
+    def num_frames(self) -> int:
+        return max(0, 1 + (self._num_samples - FRAME_LENGTH) // FRAME_STEP)
+
+    def append(self, samples: Floats) -> None:
+        self._file.write(samples.astype(np.float32, copy=False).tobytes())
+        self._num_samples += len(samples)
+
+    def excerpt(self, start: int, stop: int) -> Recording:
+        """The frames from start up to stop."""
+        self._file.seek(start * FRAME_STEP * SAMPLE_BYTES)
+        data = self._file.read(((stop - start - 1) * FRAME_STEP + FRAME_LENGTH) * SAMPLE_BYTES)
+        return Recording(np.frombuffer(data, np.float32))
+
+
+def record(
+    upload: Upload, limits: AudioLimits, files: ExitStack, *, each_channel: bool
+) -> Steps[list[Tape]]:
+    """One tape, or one for each channel. They last until `files` is closed."""
+    size = upload.file.seek(0, SEEK_END)
+    source = upload.file, upload.selection, limits
+    blocks = channel_blocks(*source) if each_channel else ([b] for b in decode_blocks(*source))
+    tapes: list[Tape] = []
+    furthest = 0
+    for channels in blocks:
+        tapes = tapes or [
+            Tape(files.enter_context(SpooledTemporaryFile(IN_MEMORY_BYTES)))  # noqa: SIM115
+            for _ in channels
+        ]
+        for tape, samples in zip(tapes, channels, strict=True):
+            tape.append(samples)
+        limits.check_seconds(tapes[0].seconds * len(tapes))
+        furthest = max(furthest, upload.file.tell())
+        yield progress("decoding", min(furthest / size, 1))
+    return tapes

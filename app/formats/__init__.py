@@ -1,0 +1,1 @@
+"""The files that voiceid reads and writes, other than audio."""

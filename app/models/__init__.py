@@ -1,0 +1,1 @@
+"""The networks that voiceid runs: their catalogue, downloads and store."""

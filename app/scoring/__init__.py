@@ -1,0 +1,1 @@
+"""From scores to decisions: galleries, cohorts, calibration and the test for one speaker."""

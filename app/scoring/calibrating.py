@@ -1,0 +1,72 @@
+"""Calibrates a user's own model: its own scale of scores, with CAM++'s model of strangers."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from app.audio.decoding import decode
+from app.audio.folders import speaker_folders
+from app.audio.recording import Recording
+from app.engines.base import Engine
+from app.errors import AppError, Problem
+from app.features.frames import SAMPLE_RATE
+from app.models.campplus.probes import VOICES
+from app.scoring.calibration import Calibration
+from app.scoring.cohort import COHORT_SIZE
+from app.scoring.normalization import ScoreNormalization, fit_normalization
+from app.scoring.registry import shipped_calibration
+from app.scoring.voiceprints import Band, build_profile
+
+MIN_SPEAKERS = 8
+MIN_SPEECH_SECONDS = 2
+SAMPLES_A_SPEAKER = 30 * SAMPLE_RATE
+CAUTIOUS_SPREAD = 1.2
+
+
+def calibrate(engine: Engine, folder: Path | None) -> Calibration:
+    """`folder` has one subfolder a speaker."""
+    reference = shipped_calibration("campplus")
+    scale = _measured(engine, folder) if folder else _cautious(engine, reference.scale)
+    return Calibration(scale=scale, strangers=reference.strangers)
+
+
+def _measured(engine: Engine, folder: Path) -> ScoreNormalization:
+    voices = list(islice(_voices(speaker_folders(folder).values()), COHORT_SIZE))
+    if len(voices) < MIN_SPEAKERS:
+        raise AppError(
+            Problem.INVALID_REQUEST,
+            f"Calibration needs {MIN_SPEAKERS} speakers, each in a subfolder with at least "
+            f"{MIN_SPEECH_SECONDS} s of speech, and {folder} has {len(voices)}.",
+        )
+    return _scale_of(engine, voices)
+
+
+def _cautious(engine: Engine, reference: ScoreNormalization) -> ScoreNormalization:
+    """A wider spread than CAM++'s, moved toward 1 for a model that finds all voices alike."""
+    sampled = _scale_of(engine, list(_voices([path] for path in sorted(VOICES.glob("*.opus")))))
+    own, usual = (1 - scale.centres[Band.WIDE][-1] for scale in (sampled, reference))
+    room = np.clip(own / usual, 1e-4, 1)
+    return ScoreNormalization(
+        centres=(1 - room * (1 - np.array(reference.centres))).tolist(),
+        spreads=(room * CAUTIOUS_SPREAD * np.array(reference.spreads)).tolist(),
+    )
+
+
+def _scale_of(engine: Engine, voices: list[Recording]) -> ScoreNormalization:
+    members = [(build_profile(engine, [voice]).voiceprint, voice) for voice in voices]
+    return fit_normalization(engine, [members])
+
+
+def _voices(speakers: Iterable[list[Path]]) -> Iterator[Recording]:
+    for paths in speakers:
+        samples = np.empty(0, np.float32)
+        for path in paths:
+            if len(samples) < SAMPLES_A_SPEAKER:
+                with suppress(AppError), path.open("rb") as file:  # the other files will do
+                    samples = np.concatenate([samples, decode(file).samples])
+        voice = Recording(samples[:SAMPLES_A_SPEAKER].copy())
+        if voice.speech_seconds >= MIN_SPEECH_SECONDS:
+            yield voice

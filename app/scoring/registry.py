@@ -1,0 +1,100 @@
+"""Finds engines by name, each with its calibration."""
+
+import hashlib
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from app.audio.detector import DETECTOR_VERSION
+from app.engines import classic
+from app.engines.base import Engine
+from app.errors import AppError, Problem
+from app.models.store import ModelStore
+from app.scoring.calibration import Calibration
+
+CALIBRATIONS = Path(__file__).with_name("calibrations")
+CALIBRATION_FILE = "calibration.json"
+BUILT_IN_MODELS = ("campplus", "compact")
+PROFILE_VERSION = 3  # raise it when profiles are prepared or stored in another way
+
+
+@dataclass(frozen=True, eq=False)
+class Recognizer:
+    """An engine, and what turns its scores into decisions."""
+
+    engine: Engine
+    calibration: Calibration
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Voiceprints stored under another fingerprint are stale."""
+        parts = f"{PROFILE_VERSION} {DETECTOR_VERSION} {self.engine.fingerprint}"
+        return hashlib.blake2b(parts.encode(), digest_size=12).hexdigest()
+
+
+def shipped_calibration_path(name: str) -> Path:
+    return CALIBRATIONS / f"{name.replace(':', '.')}.json"
+
+
+class Registry:
+    def __init__(self, models_dir: Path, default: str | None = None) -> None:
+        self.models = ModelStore(models_dir)
+        self._default = default and _canonical(default)
+        self._loaded: dict[str, tuple[object, Recognizer]] = {}
+        self._loading = threading.Lock()
+
+    @property
+    def best_built_in(self) -> str:
+        return "compact" if self.models.revision("campplus") is None else "campplus"
+
+    @property
+    def default_name(self) -> str:
+        return self._default or self.best_built_in
+
+    def names(self) -> list[str]:
+        """Every engine, `campplus` included even where it is not installed."""
+        return list(dict.fromkeys([*BUILT_IN_MODELS, *self.models.names(), *classic.NAMES]))
+
+    def is_installed(self, name: str) -> bool:
+        return name != "campplus" or self.best_built_in == name
+
+    def get(self, name: str | None = None) -> Recognizer:
+        """The named engine or the default, as its model now stands on disk."""
+        name = _canonical(name or self.default_name)
+        if name not in self._loaded and name not in self.names():
+            raise AppError(
+                Problem.UNKNOWN_ENGINE,
+                f"There is no engine {name[:80]!r}. Choose from: {', '.join(self.names())}.",
+            )
+        revision = None if name in classic.NAMES else self.models.revision(name)
+        loaded = self._loaded.get(name)
+        if loaded is None or loaded[0] != revision:
+            with self._loading:
+                loaded = self._loaded.get(name)
+                if loaded is None or loaded[0] != revision:
+                    loaded = self._loaded[name] = revision, self.create(name)
+        return loaded[1]
+
+    def create(self, spec: str) -> Recognizer:
+        """A new engine. A variation, such as `vq:mfcc,codewords=32`, has its base's calibration."""
+        spec = _canonical(spec)
+        if ":" in spec:
+            engine = classic.create(spec)
+            return Recognizer(engine, shipped_calibration(spec.partition(",")[0]))
+        return Recognizer(self.models.load(spec), self._model_calibration(spec))
+
+    def _model_calibration(self, name: str) -> Calibration:
+        if name in BUILT_IN_MODELS:
+            return shipped_calibration(name)
+        # Only the scale is the model's own. The rest must fit today's decision.
+        own = Calibration.read(self.models.folder_of(name) / CALIBRATION_FILE)
+        return Calibration(scale=own.scale, strangers=shipped_calibration("campplus").strangers)
+
+
+def shipped_calibration(name: str) -> Calibration:
+    return Calibration.read(shipped_calibration_path(name))
+
+
+def _canonical(name: str) -> str:
+    return "".join(name.split()).lower()

@@ -1,0 +1,192 @@
+"""Keeps each collection's gallery in step with the database."""
+
+import logging
+import threading
+import time
+from collections import OrderedDict
+from collections.abc import Collection, Iterable
+
+from app.errors import AppError, Problem
+from app.scoring.gallery import Gallery, Search
+from app.scoring.registry import Recognizer
+from app.scoring.voiceprints import Probe, Query, Unusable
+from app.services.speakers.profiles import ProfileBuilder
+from app.storage import events, speakers, voiceprints
+from app.storage.database import Database
+
+PATIENCE_SECONDS = 15  # a rebuild that will end sooner is waited for
+GLANCE_SECONDS = 0.5  # long enough to tell how fast a rebuild goes
+MAX_GALLERIES = 1000  # in memory; the one used longest ago is read again when it is next asked
+BATCH_SIZE = 1000
+NOT_BUILT_YET = Unusable("This speaker has just changed, and their voiceprint is being built.")
+
+log = logging.getLogger(__name__)
+
+
+class Rebuild:
+    """The progress of one background rebuild."""
+
+    def __init__(self) -> None:
+        self.started = time.monotonic()
+        self.done = 0
+        self.ended = threading.Event()
+        self.error: Exception | None = None
+
+    def seconds_left(self, remaining: int) -> float:
+        return (time.monotonic() - self.started) / max(self.done, 1) * remaining
+
+
+class LiveGallery:
+    """One collection under one engine."""
+
+    def __init__(
+        self,
+        database: Database,
+        profiles: ProfileBuilder,
+        collection: str,
+        recognizer: Recognizer,
+        stopping: threading.Event,
+    ) -> None:
+        self.recognizer = recognizer
+        self.gallery = Gallery(recognizer.engine, recognizer.calibration, self._probes)
+        self._database = database
+        self._profiles = profiles
+        self._collection = collection
+        self._lock = threading.Lock()
+        self._revision = 0
+        self._lacking: dict[str, None] = {}
+        self._rebuild: Rebuild | None = None
+        self._stopping = stopping
+
+    def catch_up(self) -> None:
+        """Apply every change that was committed before this call."""
+        with self._database.read() as connection:
+            latest = events.latest_revision(connection, self._collection)
+        if latest == self._revision:
+            return
+        with self._lock:
+            with self._database.read() as connection:
+                latest = events.latest_revision(connection, self._collection)
+                if 0 < self._revision <= latest:
+                    ids = events.changed_since(connection, self._collection, self._revision)
+                else:  # the first load, or a backup was restored
+                    ids = [*speakers.ids_in(connection, self._collection), *self.gallery.ids()]
+            self._reload(ids)
+            self._revision = latest
+
+    def complete(self) -> None:
+        """Catch up and build the missing voiceprints, or say how long that will take."""
+        self.catch_up()
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while rebuild := self.start_rebuild():
+            if rebuild.ended.wait(GLANCE_SECONDS):
+                if rebuild.error:
+                    raise rebuild.error
+                continue
+            remaining = len(self._lacking)
+            seconds = rebuild.seconds_left(remaining)
+            if time.monotonic() + seconds > min(deadline, rebuild.started + PATIENCE_SECONDS):
+                done, total = len(self.gallery) - remaining, len(self.gallery)
+                raise AppError(
+                    Problem.REBUILDING,
+                    f"{done} of {total} voiceprints are built for {self.gallery.engine.name}. "
+                    f"Try again in about {int(seconds) + 1} s.",
+                    done=done,
+                    total=total,
+                    retry_after=min(int(seconds) + 1, 60),
+                )
+
+    def search_one(self, query: Query, speaker_id: str) -> Search:
+        """Score one speaker, without waiting for the others' voiceprints."""
+        self.catch_up()
+        while True:
+            found = self.gallery.search(query, 1, {speaker_id})
+            if not found.omissions or found.omissions[0].reason != NOT_BUILT_YET.reason:
+                return found
+            self._profiles.rebuild(self.recognizer, speaker_id)
+            with self._lock:
+                self._reload({speaker_id})
+
+    def start_rebuild(self) -> Rebuild | None:
+        """The running rebuild, or None if nothing is lacking."""
+        with self._lock:
+            if not self._lacking:
+                return None
+            if self._rebuild is None:
+                self._rebuild = Rebuild()
+                threading.Thread(target=self._build_lacking, args=[self._rebuild]).start()
+            return self._rebuild
+
+    def _build_lacking(self, rebuild: Rebuild) -> None:
+        try:
+            while speaker_id := self._next_lacking():
+                if self._stopping.is_set():
+                    raise AppError(Problem.REBUILDING, "The service is stopping. Try again.")
+                self._profiles.rebuild_once(self.recognizer, speaker_id)
+                with self._lock:
+                    self._reload({speaker_id})
+                rebuild.done += 1
+        except Exception as error:
+            log.warning("rebuild stopped", exc_info=not isinstance(error, AppError))
+            rebuild.error = error
+        finally:
+            with self._lock:
+                self._rebuild = None
+            rebuild.ended.set()
+
+    def _next_lacking(self) -> str | None:
+        with self._lock:
+            return next(iter(self._lacking), None)
+
+    def _reload(self, listed: Iterable[str]) -> None:
+        ids = list(dict.fromkeys(listed))
+        self.gallery.expect(len(ids))
+        for start in range(0, len(ids), BATCH_SIZE):
+            self._reload_batch(ids[start : start + BATCH_SIZE])
+
+    def _reload_batch(self, ids: list[str]) -> None:
+        with self._database.read() as connection:
+            fingerprint = self.recognizer.fingerprint
+            members = voiceprints.members(connection, self._collection, fingerprint, ids)
+        self.gallery.put_all([(id_, name, built or NOT_BUILT_YET) for id_, name, built in members])
+        for speaker_id in set(ids).difference(id_ for id_, _, _ in members):
+            self.gallery.remove(speaker_id)
+        for speaker_id in self._lacking.keys() & ids:
+            del self._lacking[speaker_id]
+        self._lacking |= {id_: None for id_, _, built in members if built is None}
+
+    def _probes(self, ids: Collection[str]) -> dict[str, list[Probe]]:
+        with self._database.read() as connection:
+            return voiceprints.probes(connection, self.recognizer.fingerprint, ids)
+
+
+class Galleries:
+    def __init__(self, database: Database, profiles: ProfileBuilder) -> None:
+        self._database = database
+        self._profiles = profiles
+        self._live: OrderedDict[tuple[str, str], LiveGallery] = OrderedDict()
+        self._lock = threading.Lock()
+        self._stopping = threading.Event()
+
+    def live(self, collection: str, recognizer: Recognizer) -> LiveGallery:
+        key = collection, recognizer.engine.name
+        with self._lock:
+            live = self._live.get(key)
+            if live and live.recognizer is recognizer:
+                self._live.move_to_end(key)
+                return live
+        fresh = LiveGallery(self._database, self._profiles, collection, recognizer, self._stopping)
+        with self._database.read() as connection:
+            if not events.latest_revision(connection, collection):
+                return fresh  # asking for made-up collections must not fill memory
+        with self._lock:
+            live = self._live.get(key)
+            if live is None or live.recognizer is not recognizer:
+                live = self._live[key] = fresh
+            if len(self._live) > MAX_GALLERIES:
+                self._live.popitem(last=False)
+        return live
+
+    def close(self) -> None:
+        """Rebuilds end after the speaker in hand, and what they built is saved."""
+        self._stopping.set()

@@ -1,0 +1,183 @@
+"""Identifying, verifying and comparing voices."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from app.audio.recording import Recording
+from app.errors import AppError, Problem
+from app.scoring.gallery import Match, compare
+from app.scoring.registry import Recognizer, Registry
+from app.scoring.voiceprints import Query
+from app.services.intake import Intake, Upload
+from app.services.keys.access import Caller
+from app.services.labels import DEFAULT_COLLECTION, Labels
+from app.services.metrics import Metrics
+from app.services.recognition.galleries import Galleries
+from app.services.speakers.service import find_speaker, speaker_not_found
+from app.storage import speakers
+from app.storage.database import Database
+from voiceid.answers import (
+    AudioQuality,
+    Candidate,
+    Comparison,
+    Identification,
+    Skipped,
+    Verification,
+)
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Whom to search, with which engine, and how strictly."""
+
+    recognizer: Recognizer
+    collection: str
+    among: Sequence[str] | None
+    max_false_match_rate: float
+
+
+@dataclass(frozen=True)
+class Verdict:
+    speaker: Candidate | None
+    candidates: list[Candidate]
+    skipped: list[Skipped]
+
+
+@dataclass(frozen=True)
+class RecognitionService:
+    database: Database
+    registry: Registry
+    galleries: Galleries
+    intake: Intake
+    labels: Labels
+    metrics: Metrics
+    max_false_match_rate: float
+
+    def scope(
+        self,
+        caller: Caller,
+        *,
+        collection: str = DEFAULT_COLLECTION,
+        among: Sequence[str] | None = None,
+        engine: str | None = None,
+        max_false_match_rate: float | None = None,
+    ) -> Scope:
+        collection = self.labels.collection(collection)
+        caller.require_collection(collection)
+        return Scope(
+            self.registry.get(engine),
+            collection,
+            None if among is None else [self.labels.name(name) for name in among],
+            self._limit(max_false_match_rate),
+        )
+
+    def prepare(self, scope: Scope) -> None:
+        """Build any missing voiceprints, so that long work is refused at its start if at all."""
+        self.galleries.live(scope.collection, scope.recognizer).complete()
+
+    def search(self, scope: Scope, query: Query, top_k: int) -> Verdict:
+        """Search the collection as it stands now."""
+        with self.metrics.stage("embed"):
+            query.in_band(query.band)
+        with self.metrics.stage("search"):
+            live = self.galleries.live(scope.collection, scope.recognizer)
+            ids, absent = self._ids(scope)
+            live.complete()
+            found = live.gallery.search(query, top_k, ids)
+        candidates = [Candidate.model_validate(match) for match in found.matches]
+        return Verdict(
+            candidates[0] if found.speaker(scope.max_false_match_rate) else None,
+            candidates,
+            [*map(Skipped.model_validate, found.omissions), *absent],
+        )
+
+    def search_part(self, scope: Scope, speech: Recording, top_k: int) -> Verdict:
+        """Search for one voice of a longer recording, which a mere grunt must not fail."""
+        try:
+            return self.search(scope, Query(scope.recognizer.engine, speech), top_k)
+        except AppError as error:
+            if error.problem is not Problem.TOO_LITTLE_SPEECH:
+                raise
+            return Verdict(None, [], [])
+
+    def identify(self, scope: Scope, upload: Upload, top_k: int) -> Identification:
+        engine = scope.recognizer.engine
+        recording = self.intake.hear(upload)
+        verdict = self.search(scope, Query(engine, recording), top_k)
+        self.metrics.decisions.labels(engine.name, "named" if verdict.speaker else "unknown").inc()
+        return Identification(
+            speaker=verdict.speaker,
+            candidates=verdict.candidates,
+            skipped=verdict.skipped,
+            max_false_match_rate=scope.max_false_match_rate,
+            engine=engine.name,
+            audio=AudioQuality.model_validate(recording.quality),
+        )
+
+    def verify(
+        self,
+        caller: Caller,
+        speaker_id: str,
+        upload: Upload,
+        *,
+        engine: str | None = None,
+        max_false_match_rate: float | None = None,
+    ) -> Verification:
+        with self.database.read() as connection:
+            speaker = find_speaker(connection, caller, speaker_id)
+        recognizer = self.registry.get(engine)
+        recording = self.intake.hear(upload)
+        query = Query(recognizer.engine, recording)
+        with self.metrics.stage("embed"):
+            query.in_band(query.band)
+        with self.metrics.stage("search"):
+            live = self.galleries.live(speaker.collection, recognizer)
+            found = live.search_one(query, speaker.id)
+        if found.omissions:
+            raise AppError(Problem.TOO_LITTLE_SPEECH, found.omissions[0].reason)
+        if not found.matches:
+            raise speaker_not_found()
+        fields = self._judged(found.matches[0], recognizer, recording, max_false_match_rate)
+        return Verification(**fields)
+
+    def compare(
+        self,
+        uploads: Sequence[Upload],
+        *,
+        engine: str | None = None,
+        max_false_match_rate: float | None = None,
+    ) -> Comparison:
+        recognizer = self.registry.get(engine)
+        first, second = map(self.intake.hear, uploads)
+        with self.metrics.stage("embed"):
+            match = compare(recognizer.engine, recognizer.calibration, first, second)
+        fields = self._judged(match, recognizer, first, max_false_match_rate)
+        return Comparison(**fields, other_audio=AudioQuality.model_validate(second.quality))
+
+    def _judged(
+        self, match: Match, recognizer: Recognizer, recording: Recording, asked: float | None
+    ) -> dict[str, Any]:
+        return {
+            "match": match.accepted(self._limit(asked)),
+            "score": match.score,
+            "false_match_rate": match.false_match_rate,
+            "max_false_match_rate": self._limit(asked),
+            "engine": recognizer.engine.name,
+            "audio": AudioQuality.model_validate(recording.quality),
+        }
+
+    def _limit(self, asked: float | None) -> float:
+        return self.max_false_match_rate if asked is None else asked
+
+    def _ids(self, scope: Scope) -> tuple[set[str] | None, list[Skipped]]:
+        if scope.among is None:
+            return None, []
+        with self.database.read() as connection:
+            ids = speakers.ids_named(connection, scope.collection, scope.among)
+        absent = [
+            Skipped(id=None, name=name, reason="This name is not enrolled in the collection.")
+            for name in dict.fromkeys(scope.among)
+            if name not in ids
+        ]
+        return set(ids.values()), absent

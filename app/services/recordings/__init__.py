@@ -1,0 +1,1 @@
+"""Named timelines of recordings of any length."""

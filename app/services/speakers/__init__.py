@@ -1,0 +1,1 @@
+"""Enrolling, changing, exporting and erasing speakers."""

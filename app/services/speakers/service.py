@@ -1,0 +1,131 @@
+"""Finding, listing, renaming and deleting speakers."""
+
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import Connection
+
+from app.errors import AppError, Problem
+from app.services.keys.access import Caller
+from app.services.labels import Labels
+from app.services.speakers.advice import describe
+from app.storage import events, speakers
+from app.storage.database import Database
+from app.storage.speakers import StoredSpeaker
+from voiceid.answers import CollectionSummary, Speaker, SpeakerPage
+
+
+def find_speaker(connection: Connection, caller: Caller, speaker_id: str) -> StoredSpeaker:
+    """A speaker outside the caller's collections is as absent as one who never was."""
+    speaker = speakers.get(connection, speaker_id) if speaker_id.isprintable() else None
+    if speaker is None or not caller.sees(speaker.collection):
+        raise speaker_not_found()
+    return speaker
+
+
+def speaker_not_found() -> AppError:
+    return AppError(
+        Problem.SPEAKER_NOT_FOUND, "No speaker has this id. `GET /speakers?name=NAME` finds an id."
+    )
+
+
+def require_free_name(connection: Connection, collection: str, name: str, own_id: str) -> None:
+    holder = speakers.ids_named(connection, collection, [name]).get(name, own_id)
+    if holder != own_id:
+        raise AppError(
+            Problem.NAME_TAKEN,
+            f"The collection already has a speaker of this name, with the id {holder}. "
+            "Add samples to that speaker, or choose another name.",
+            id=holder,
+        )
+
+
+class SpeakerService:
+    def __init__(self, database: Database, labels: Labels, max_page_size: int) -> None:
+        self._database = database
+        self._labels = labels
+        self._max_page_size = max_page_size
+
+    def get(self, caller: Caller, speaker_id: str) -> Speaker:
+        with self._database.read() as connection:
+            return describe(find_speaker(connection, caller, speaker_id))
+
+    def page(
+        self,
+        caller: Caller,
+        collection: str,
+        *,
+        name: str | None = None,
+        search: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> SpeakerPage:
+        collection = self._labels.collection(collection)
+        caller.require_collection(collection)
+        limit = limit or min(100, self._max_page_size)
+        if limit > self._max_page_size:
+            raise AppError(
+                Problem.INVALID_REQUEST,
+                f"limit: at most {self._max_page_size} (VOICEID_MAX_PAGE_SIZE). "
+                "Follow `next_cursor` for more.",
+            )
+        with self._database.read() as connection:
+            found, total = speakers.page(
+                connection,
+                collection,
+                limit=limit + 1,
+                after=_read_cursor(cursor) if cursor else None,
+                name=self._labels.name(name) if name is not None else None,
+                search=self._labels.name(search) if search and search.strip() else None,
+            )
+        return SpeakerPage(
+            items=[describe(speaker) for speaker in found[:limit]],
+            total=total,
+            next_cursor=_cursor_after(found[limit - 1]) if len(found) > limit else None,
+        )
+
+    def collections(self, caller: Caller) -> list[CollectionSummary]:
+        with self._database.read() as connection:
+            counts = speakers.count_by_collection(connection)
+        return [
+            CollectionSummary(name=name, speakers=counts.get(name, 0))
+            for name in sorted(caller.collections or counts)
+        ]
+
+    def change(
+        self, caller: Caller, speaker_id: str, name: str | None, metadata: dict[str, Any] | None
+    ) -> Speaker:
+        with self._database.write() as connection:
+            new = find_speaker(connection, caller, speaker_id)
+            if name is not None:
+                new = replace(new, name=self._labels.name(name))
+                require_free_name(connection, new.collection, new.name, new.id)
+            if metadata is not None:
+                new = replace(new, metadata=self._labels.metadata(metadata))
+            speakers.update(connection, new)
+            events.record(connection, caller.actor, "changed", new.collection, new.id)
+        return describe(new)
+
+    def delete(self, caller: Caller, speaker_id: str) -> None:
+        with self._database.write() as connection:
+            speaker = find_speaker(connection, caller, speaker_id)
+            speakers.delete(connection, speaker.id)
+            events.record(connection, caller.actor, "deleted", speaker.collection, speaker.id)
+        self._database.scrub()
+
+
+def _cursor_after(speaker: StoredSpeaker) -> str:
+    return urlsafe_b64encode(f"{speaker.created_at.isoformat()} {speaker.id}".encode()).decode()
+
+
+def _read_cursor(cursor: str) -> tuple[datetime, str]:
+    try:
+        created_at, speaker_id = urlsafe_b64decode(cursor).decode().split(" ")
+        return datetime.fromisoformat(created_at).astimezone(UTC), str(UUID(speaker_id))
+    except ValueError, OverflowError:
+        raise AppError(
+            Problem.INVALID_REQUEST, "cursor: pass the `next_cursor` of an earlier page unchanged."
+        ) from None

@@ -1,1 +1,0 @@
-"""Who spoke when, in recordings of any length."""
