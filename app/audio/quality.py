@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.audio.bandwidth import decibels
-from app.audio.detector import Mask
+from app.audio.vad import Mask
 from app.features.filterbank import emphasis_gains
 from app.features.frames import Floats
 

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from app.audio.bandwidth import NARROW_HZ, highest_frequency_hz, is_narrowband, telephone_band
-from app.audio.detector import Mask, near, speech_mask
 from app.audio.quality import Quality, clipped_fraction, signal_to_noise_db
+from app.audio.vad import Mask, dilate, speech_mask
 from app.errors import AppError, Problem
 from app.features.filterbank import log_filterbank
 from app.features.frames import FRAME_LENGTH, FRAME_STEP, FRAMES_PER_SECOND, SAMPLE_RATE, Floats
@@ -103,4 +103,4 @@ class Recording:
     def _powers_around_speech(self) -> Floats:
         if not self.speech.any():
             return np.exp(self.filterbank)
-        return np.exp(self.filterbank[near(self.speech, AROUND_SPEECH_FRAMES)])
+        return np.exp(self.filterbank[dilate(self.speech, AROUND_SPEECH_FRAMES)])

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from app.audio.detector import Mask, near
+from app.audio.vad import Mask, dilate
 from app.diarization.steps import Steps, progress
 from app.diarization.survey import Survey
 from app.diarization.tape import Tape
@@ -80,10 +80,10 @@ def runs(mask: Mask) -> list[tuple[int, int]]:
 
 def phrases(speech: Mask, joins: Sequence[int]) -> list[tuple[int, int]]:
     """Speech with its margins. A phrase also ends at each of `joins`, where the audio was cut."""
-    cores = runs(near(speech, PAUSE_FRAMES // 2))
+    cores = runs(dilate(speech, PAUSE_FRAMES // 2))
     middles = [(stop + start) // 2 for (_, stop), (start, _) in pairwise(cores)]
     unbroken = ~np.isin(np.arange(len(speech)), [*joins, *middles])
-    padded = runs(near(speech, MARGIN_FRAMES) & unbroken)
+    padded = runs(dilate(speech, MARGIN_FRAMES) & unbroken)
     return [(start, stop) for start, stop in padded if speech[start:stop].any()]
 
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.audio.detector import CONTEXT_FRAMES, Mask, near
 from app.audio.quality import Quality
 from app.audio.recording import MIN_SPEECH_SECONDS, Recording
+from app.audio.vad import CONTEXT_FRAMES, Mask, dilate
 from app.diarization.steps import Steps, progress
 from app.diarization.tape import Tape
 from app.errors import AppError, Problem
@@ -60,7 +60,9 @@ def _own_speech(channels: Sequence[Recording]) -> Mask:
     speech = np.stack([channel.speech for channel in channels])
     if len(channels) == 1:
         return speech
-    levels = np.stack([_level(channel) * near(channel.speech, ECHO_FRAMES) for channel in channels])
+    levels = np.stack(
+        [_level(channel) * dilate(channel.speech, ECHO_FRAMES) for channel in channels]
+    )
     own: Mask = speech & (levels * CROSSTALK_RATIO >= levels.max(axis=0))
     return own
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from app.audio.detector import DETECTOR_VERSION
+from app.audio.vad import DETECTOR_VERSION
 from app.engines import classic
 from app.engines.base import Engine
 from app.errors import AppError, Problem

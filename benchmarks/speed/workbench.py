@@ -10,8 +10,8 @@ from tempfile import mkdtemp
 
 import numpy as np
 
-from app.audio.detector import near
 from app.audio.recording import Recording
+from app.audio.vad import dilate
 from app.engines.neural.engine import MARGIN_FRAMES
 from app.features.frames import FRAME_STEP, SAMPLE_RATE, Floats
 from app.scoring.registry import Registry
@@ -71,7 +71,7 @@ class Workbench:
 def speech(person: Person, seconds: int) -> Floats:
     """With no pause that voiceid would skip and a peer would not. It repeats to fill the time."""
     recording = Recording(np.concatenate(person.sessions)[: 40 * SAMPLE_RATE])
-    kept = near(recording.speech, MARGIN_FRAMES // 3)
+    kept = dilate(recording.speech, MARGIN_FRAMES // 3)
     steps = recording.samples[: len(kept) * FRAME_STEP].reshape(len(kept), -1)
     return np.resize(steps[kept], seconds * SAMPLE_RATE)
 

@@ -1,1 +1,1 @@
-"""The recipe for the speech detector's weights, app/audio/detector.npz."""
+"""The recipe for the speech detector's weights, app/audio/vad.npz."""

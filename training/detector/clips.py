@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from app.audio.detector import near
+from app.audio.vad import dilate
 from app.features.filterbank import NUM_BANDS, log_filterbank, mel_filters
 from app.features.frames import FFT_SIZE, FRAME_LENGTH, FRAME_STEP, SAMPLE_RATE, Floats
 from training import augment, corpus
@@ -94,7 +94,7 @@ def _speech_clips(speakers: Sequence[Path], rng: Generator) -> Iterator[tuple[Fl
             clip = _at_speed(voice, rng.uniform(0.88, 1.12), rng)
             labels = _energy_labels(clip)
             if rng.random() < 0.15:  # a noise gate, or a codec that sends nothing in pauses
-                is_open = np.repeat(near(labels == 1, 3), FRAME_STEP)
+                is_open = np.repeat(dilate(labels == 1, 3), FRAME_STEP)
                 clip = clip * np.pad(is_open, (0, len(clip) - len(is_open)), "edge")
             yield _powers(clip, rng), labels[::STRIDE]
 
@@ -105,9 +105,9 @@ def _energy_labels(clip: Floats) -> np.ndarray:
     levels = np.log(powers[:, 3:].sum(axis=1)) / DECIBEL
     quiet, loud = np.quantile(levels, [0.05, 0.97])
     threshold = np.clip(quiet + 8, loud - 33, loud - 15)
-    speech = (levels > threshold) & near(levels > loud - 14, 20)
-    speech = ~near(~near(speech, 4), 4)
-    unsure = near(speech, 3) | (near(speech, 15) & (levels > threshold - 4))
+    speech = (levels > threshold) & dilate(levels > loud - 14, 20)
+    speech = ~dilate(~dilate(speech, 4), 4)
+    unsure = dilate(speech, 3) | (dilate(speech, 15) & (levels > threshold - 4))
     return np.where(speech, 1, np.where(unsure, UNSURE, 0)).astype(np.int8)
 
 

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 
 from app.audio.decoding import decode
-from app.audio.detector import Mask
 from app.audio.recording import MIN_SPEECH_SECONDS
+from app.audio.vad import Mask
 from app.features.frames import FRAMES_PER_SECOND
 from training.corpus import AUDIO_SUFFIXES
 

@@ -1,11 +1,11 @@
-"""The network of app/audio/detector.py in torch, run on every second frame."""
+"""The network of app/audio/vad.py in torch, run on every second frame."""
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from app.audio.detector import DILATIONS, LEVEL_RADIUS, LEVEL_RANGE, RIPPLE_BANDS
+from app.audio.vad import DILATIONS, LEVEL_RADIUS, LEVEL_RANGE, RIPPLE_BANDS
 from app.features.filterbank import NUM_BANDS
 from training.detector.clips import STRIDE
 

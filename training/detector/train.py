@@ -12,7 +12,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from app.audio.detector import WEIGHTS_FILE
+from app.audio.vad import WEIGHTS_FILE
 from training import corpus
 from training.compact.muon import Muon
 from training.detector.clips import UNSURE, Bank, build_bank, mixtures

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from app.audio.detector import near
 from app.audio.recording import Recording
+from app.audio.vad import dilate
 from app.errors import AppError, Problem
 from app.features.frames import Floats
 from app.features.vectors import unit
@@ -71,7 +71,7 @@ class NeuralEngine:
     def _spoken_frames(self, recording: Recording) -> Floats:
         """Drop long pauses. Short ones stay, as they did when the networks were trained."""
         frames = self.frames(recording)
-        return frames[near(recording.speech, MARGIN_FRAMES)] if recording.speech.any() else frames
+        return frames[dilate(recording.speech, MARGIN_FRAMES)] if recording.speech.any() else frames
 
     def _average(self, pieces: Iterable[Floats]) -> Floats:
         weighted = [

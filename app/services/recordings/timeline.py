@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
-from app.audio.detector import Mask
 from app.audio.recording import Recording
 from app.audio.selection import AudioLimits
+from app.audio.vad import Mask
 from app.diarization.boundaries import Stretch, stretches
 from app.diarization.cells import listen
 from app.diarization.clustering import Clusterer

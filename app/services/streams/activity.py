@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from app.audio.detector import CONTEXT_FRAMES, Mask
 from app.audio.recording import Recording
+from app.audio.vad import CONTEXT_FRAMES, Mask
 from app.features.frames import FRAME_LENGTH, FRAME_STEP, Floats
 
 TICK_FRAMES = 25

@@ -1,4 +1,4 @@
-"""A small convolutional network that tells speech from other sound, frame by frame.
+"""Voice activity detection: a small convolutional network marks the frames that hold speech.
 
 It hears levels only relative to the loudest sound nearby, so loudness does not matter. Its
 context is bounded, so long audio can be run in pieces that overlap by CONTEXT_FRAMES.
@@ -17,7 +17,7 @@ from app.features.frames import FRAMES_PER_SECOND, Floats
 
 Mask = NDArray[np.bool_]
 
-WEIGHTS_FILE = Path(__file__).with_name("detector.npz")
+WEIGHTS_FILE = Path(__file__).with_name("vad.npz")
 LEVEL_RADIUS = 50
 LEVEL_RANGE = 14.0  # 61 dB
 RIPPLE_BANDS = 40  # up to 1.8 kHz, where the bands are narrow enough to show harmonics
@@ -45,9 +45,9 @@ def speech_mask(filterbank: Floats) -> Mask:
     """
     logits = speech_logits(filterbank)
     sure = logits > np.interp(len(logits), (FRAMES_PER_SECOND, CONTEXT_FRAMES), SURE_LOGITS)
-    speech = near(sure, SYLLABLE_RADIUS) | ((logits > 0) & near(sure, SURE_RADIUS))
-    speech = near(~near(~speech, BLIP_RADIUS), BLIP_RADIUS + GAP_RADIUS)
-    return ~near(~speech, GAP_RADIUS - MARGIN_FRAMES)
+    speech = dilate(sure, SYLLABLE_RADIUS) | ((logits > 0) & dilate(sure, SURE_RADIUS))
+    speech = dilate(~dilate(~speech, BLIP_RADIUS), BLIP_RADIUS + GAP_RADIUS)
+    return ~dilate(~speech, GAP_RADIUS - MARGIN_FRAMES)
 
 
 def speech_logits(filterbank: Floats) -> Floats:
@@ -65,7 +65,7 @@ def speech_logits(filterbank: Floats) -> Floats:
     return np.asarray(weights["head"] @ np.maximum(hidden, 0) + weights["head_bias"])
 
 
-def near(mask: Mask, radius: int) -> Mask:
+def dilate(mask: Mask, radius: int) -> Mask:
     """Which frames have a marked frame at most `radius` frames away."""
     counts = np.cumsum(np.concatenate([np.zeros(radius + 1, bool), mask, np.zeros(radius, bool)]))
     return counts[2 * radius + 1 :] > counts[: len(mask)]

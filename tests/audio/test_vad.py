@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import signal
 
-from app.audio.detector import CONTEXT_FRAMES, near, speech_mask
 from app.audio.recording import Recording
+from app.audio.vad import CONTEXT_FRAMES, dilate, speech_mask
 from app.errors import AppError, Problem
 from tests.audio.media import (
     EXAMPLES,
@@ -92,7 +92,7 @@ def test_pieces_with_context_agree_with_the_whole(start, length):
 @given(st.lists(st.booleans()), st.integers(0, 5))
 def test_near_widens_marks(marks, radius):
     expected = [any(marks[max(i - radius, 0) : i + radius + 1]) for i in range(len(marks))]
-    assert near(np.array(marks, bool), radius).tolist() == expected
+    assert dilate(np.array(marks, bool), radius).tolist() == expected
 
 
 def test_every_example_is_mostly_speech():
