@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
 from pydantic_core import from_json
 
 from app.audio.selection import Encoding, Selection, parse_ranges
-from app.services.labels import DEFAULT_COLLECTION
+from app.services.validation import DEFAULT_COLLECTION
 
 MAX_TOP_K = 10_000
 MAX_AMONG = 1_000

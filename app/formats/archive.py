@@ -17,8 +17,8 @@ from app.audio.quality import Quality
 from app.audio.selection import AudioLimits
 from app.errors import AppError, Problem
 from app.features.frames import SAMPLE_RATE
-from app.services.labels import Labels
 from app.services.speakers.samples import sample_digest
+from app.services.validation import TextValidator
 from app.settings import MEGABYTE
 from app.storage.speakers import StoredSample, StoredSpeaker, in_order
 
@@ -96,8 +96,8 @@ def write_archive(
 class ArchiveReader:
     """Trusts nothing in the file, and holds its text and audio to the service's limits."""
 
-    def __init__(self, file: IO[bytes], labels: Labels, limits: AudioLimits) -> None:
-        self._labels = labels
+    def __init__(self, file: IO[bytes], validator: TextValidator, limits: AudioLimits) -> None:
+        self._validator = validator
         self._limits = limits
         with _blaming("the file"):
             size = file.seek(0, SEEK_END)
@@ -122,9 +122,9 @@ class ArchiveReader:
                 raise ValueError("two samples hold the same audio")
             return StoredSpeaker(
                 id=speaker_id,
-                collection=self._labels.collection(entry.collection),
-                name=self._labels.name(entry.name),
-                metadata=self._labels.metadata(entry.metadata),
+                collection=self._validator.collection(entry.collection),
+                name=self._validator.name(entry.name),
+                metadata=self._validator.metadata(entry.metadata),
                 created_at=entry.created_at,
                 samples=samples,
             )

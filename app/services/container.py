@@ -10,7 +10,6 @@ from app.errors import AppError, Problem
 from app.scoring.registry import Registry
 from app.services.intake import Intake
 from app.services.keys.service import KeyService
-from app.services.labels import Labels
 from app.services.metrics import Metrics
 from app.services.models import ModelService
 from app.services.recognition.galleries import Galleries
@@ -20,6 +19,7 @@ from app.services.speakers.enrollment import EnrollmentService
 from app.services.speakers.profiles import ProfileBuilder
 from app.services.speakers.service import SpeakerService
 from app.services.speakers.transfer import TransferService
+from app.services.validation import TextValidator
 from app.settings import Settings
 from app.storage.schema import open_database
 
@@ -33,27 +33,27 @@ class Services:
         self.database = database = open_database(settings)
         self.registry = registry = Registry(settings.models_dir, settings.engine)
         self.metrics = metrics = Metrics()
-        self.labels = labels = Labels(settings)
+        self.validator = validator = TextValidator(settings)
         self.intake = intake = Intake(settings, metrics)
         self.profiles = profiles = ProfileBuilder(database, settings.threads or usable_cores())
         self.galleries = galleries = Galleries(database, profiles)
 
-        self.keys = KeyService(database, labels, settings.api_key)
+        self.keys = KeyService(database, validator, settings.api_key)
         self.models = ModelService(registry, profiles)
-        self.speakers = SpeakerService(database, labels, settings.max_page_size)
-        self.transfer = TransferService(database, labels, intake.limits)
+        self.speakers = SpeakerService(database, validator, settings.max_page_size)
+        self.transfer = TransferService(database, validator, intake.limits)
         self.enrollment = EnrollmentService(
             database,
             registry,
             galleries,
             profiles,
             intake,
-            labels,
+            validator,
             metrics,
             settings.max_samples_per_speaker,
         )
         self.recognition = RecognitionService(
-            database, registry, galleries, intake, labels, metrics, settings.max_false_match_rate
+            database, registry, galleries, intake, validator, metrics, settings.max_false_match_rate
         )
         self.timeline = TimelineService(self.recognition, intake.timeline_limits)
 

@@ -5,7 +5,7 @@ from app.audio.selection import Selection
 from app.models.campplus.probes import VOICES
 from app.scoring.voiceprints import Query
 from app.services.container import Services
-from app.services.labels import DEFAULT_COLLECTION
+from app.services.validation import DEFAULT_COLLECTION
 
 OPENING = Selection(ranges=((0, 3),))
 

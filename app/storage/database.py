@@ -74,7 +74,7 @@ class Database(ABC):
         """Wait until no other process is doing this task. Writers are not held up."""
 
     @abstractmethod
-    def scrub(self, patience_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
+    def purge_deleted(self, patience_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
         """Drop what the files still hold of deleted rows, where the database allows it."""
 
     @abstractmethod

@@ -29,7 +29,7 @@ class PostgresDatabase(Database):
             connection.exec_driver_sql(f"BEGIN; {_lock(task, SILENT_WORKER_SECONDS)}")
             yield
 
-    def scrub(self, patience_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
+    def purge_deleted(self, patience_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
         """Deleted rows stay in PostgreSQL's files until it vacuums and reuses their space."""
 
     def _begin_writing(self, connection: Connection) -> None:

@@ -30,7 +30,7 @@ def open_database(settings: Settings) -> Database:
         raise AppError(Problem.CANNOT_START, f"Cannot use the database {place}: {reason}") from None
     # A crash may have come between a delete and its scrub. If this one fails, the next will do.
     with suppress(AppError):
-        database.scrub(patience_seconds=1)
+        database.purge_deleted(patience_seconds=1)
     return database
 
 

@@ -44,7 +44,7 @@ class SqliteDatabase(Database):
     def exclusive(self, task: str) -> AbstractContextManager[object]:
         return FileLock(self._path.with_name(f"{self._path.name}.{task}.lock"), mode=0o600)
 
-    def scrub(self, patience_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
+    def purge_deleted(self, patience_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
         deadline = time.monotonic() + patience_seconds
         while not self._empty_log():
             if time.monotonic() > deadline:

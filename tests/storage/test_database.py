@@ -119,7 +119,7 @@ def test_an_outside_reader_delays_the_scrub_but_no_start(connect, tmp_path):
     with closing(sqlite3.connect(tmp_path / "voiceid.db")) as reader:
         reader.execute("BEGIN").execute("SELECT * FROM events").fetchall()
         with pytest.raises(AppError, match="another program is reading"):
-            database.scrub(patience_seconds=0)
+            database.purge_deleted(patience_seconds=0)
         assert recorded(connect()) == ["logged"]
     connect()
     assert (tmp_path / "voiceid.db-wal").stat().st_size == 0
@@ -134,7 +134,7 @@ def test_a_half_read_audit_trail_delays_no_scrub(connect, monkeypatch):
     with database.read() as connection:
         trail = events.trail(connection)
         next(trail)
-        database.scrub(patience_seconds=0)
+        database.purge_deleted(patience_seconds=0)
         assert [event.speaker_id for event in trail] == list("bcde")
 
 

@@ -9,7 +9,7 @@ from app.api.context import AdminCall, Call, EnrollCall, IdentifyCall
 from app.api.forms import EnrollForm, PageSize, SamplesForm, SpeakerChange
 from app.api.openapi import audio_call, plain_call
 from app.errors import Problem
-from app.services.labels import DEFAULT_COLLECTION
+from app.services.validation import DEFAULT_COLLECTION
 from voiceid.answers import CollectionSummary, Speaker, SpeakerPage
 
 router = APIRouter(tags=["Speakers"])

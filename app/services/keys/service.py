@@ -9,7 +9,7 @@ from pydantic import SecretStr
 
 from app.errors import AppError, Problem
 from app.services.keys.access import Caller, Role
-from app.services.labels import Labels
+from app.services.validation import TextValidator
 from app.storage import keys
 from app.storage.database import Database
 from app.storage.keys import StoredKey
@@ -18,9 +18,11 @@ PREFIX = "vid"
 
 
 class KeyService:
-    def __init__(self, database: Database, labels: Labels, configured: SecretStr | None) -> None:
+    def __init__(
+        self, database: Database, validator: TextValidator, configured: SecretStr | None
+    ) -> None:
         self._database = database
-        self._labels = labels
+        self._validator = validator
         self._configured = configured and _digest(configured.get_secret_value().strip())
 
     def create(
@@ -31,10 +33,10 @@ class KeyService:
         token = f"{PREFIX}_{key_id}_{secrets.token_hex(24)}"
         key = StoredKey(
             id=key_id,
-            name=self._labels.name(name),
+            name=self._validator.name(name),
             digest=_digest(token),
             role=role,
-            collections=sorted(set(map(self._labels.collection, collections))),
+            collections=sorted(set(map(self._validator.collection, collections))),
             created_at=datetime.now(UTC),
         )
         with self._database.write() as connection:

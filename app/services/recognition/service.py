@@ -11,10 +11,10 @@ from app.scoring.registry import Recognizer, Registry
 from app.scoring.voiceprints import Query
 from app.services.intake import Intake, Upload
 from app.services.keys.access import Caller
-from app.services.labels import DEFAULT_COLLECTION, Labels
 from app.services.metrics import Metrics
 from app.services.recognition.galleries import Galleries
 from app.services.speakers.service import find_speaker, speaker_not_found
+from app.services.validation import DEFAULT_COLLECTION, TextValidator
 from app.storage import speakers
 from app.storage.database import Database
 from voiceid.answers import (
@@ -50,7 +50,7 @@ class RecognitionService:
     registry: Registry
     galleries: Galleries
     intake: Intake
-    labels: Labels
+    validator: TextValidator
     metrics: Metrics
     max_false_match_rate: float
 
@@ -63,12 +63,12 @@ class RecognitionService:
         engine: str | None = None,
         max_false_match_rate: float | None = None,
     ) -> Scope:
-        collection = self.labels.collection(collection)
+        collection = self.validator.collection(collection)
         caller.require_collection(collection)
         return Scope(
             self.registry.get(engine),
             collection,
-            None if among is None else [self.labels.name(name) for name in among],
+            None if among is None else [self.validator.name(name) for name in among],
             self._limit(max_false_match_rate),
         )
 

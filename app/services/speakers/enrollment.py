@@ -12,7 +12,6 @@ from app.scoring.similarity import Similarity
 from app.scoring.voiceprints import Profile, Query, Unusable, evenly_spaced, speech_pieces
 from app.services.intake import Intake, Upload
 from app.services.keys.access import Caller
-from app.services.labels import Labels
 from app.services.metrics import Metrics
 from app.services.recognition.galleries import Galleries
 from app.services.speakers.advice import describe
@@ -24,6 +23,7 @@ from app.services.speakers.samples import (
     require_same_voice,
 )
 from app.services.speakers.service import find_speaker, require_free_name
+from app.services.validation import TextValidator
 from app.storage import events, speakers, voiceprints
 from app.storage.database import Database
 from app.storage.speakers import FlacSource, StoredSample, StoredSpeaker, in_order
@@ -42,7 +42,7 @@ class EnrollmentService:
     galleries: Galleries
     profiles: ProfileBuilder
     intake: Intake
-    labels: Labels
+    validator: TextValidator
     metrics: Metrics
     max_samples: int
 
@@ -59,9 +59,9 @@ class EnrollmentService:
     ) -> Speaker:
         speaker = StoredSpeaker(
             id=str(uuid4()),
-            collection=self.labels.collection(collection),
-            name=self.labels.name(name),
-            metadata=self.labels.metadata(metadata),
+            collection=self.validator.collection(collection),
+            name=self.validator.name(name),
+            metadata=self.validator.metadata(metadata),
             created_at=datetime.now(UTC),
             samples=(),
         )
@@ -159,7 +159,7 @@ class EnrollmentService:
             voiceprints.save(connection, expected, recognizer, profile)
             events.record(connection, caller.actor, "changed", new.collection, new.id)
         if not set(old.samples) <= set(new.samples):
-            self.database.scrub()
+            self.database.purge_deleted()
         return new
 
     def _build(

@@ -10,8 +10,8 @@ from sqlalchemy import Connection
 
 from app.errors import AppError, Problem
 from app.services.keys.access import Caller
-from app.services.labels import Labels
 from app.services.speakers.advice import describe
+from app.services.validation import TextValidator
 from app.storage import events, speakers
 from app.storage.database import Database
 from app.storage.speakers import StoredSpeaker
@@ -44,9 +44,9 @@ def require_free_name(connection: Connection, collection: str, name: str, own_id
 
 
 class SpeakerService:
-    def __init__(self, database: Database, labels: Labels, max_page_size: int) -> None:
+    def __init__(self, database: Database, validator: TextValidator, max_page_size: int) -> None:
         self._database = database
-        self._labels = labels
+        self._validator = validator
         self._max_page_size = max_page_size
 
     def get(self, caller: Caller, speaker_id: str) -> Speaker:
@@ -63,7 +63,7 @@ class SpeakerService:
         limit: int | None = None,
         cursor: str | None = None,
     ) -> SpeakerPage:
-        collection = self._labels.collection(collection)
+        collection = self._validator.collection(collection)
         caller.require_collection(collection)
         limit = limit or min(100, self._max_page_size)
         if limit > self._max_page_size:
@@ -78,8 +78,8 @@ class SpeakerService:
                 collection,
                 limit=limit + 1,
                 after=_read_cursor(cursor) if cursor else None,
-                name=self._labels.name(name) if name is not None else None,
-                search=self._labels.name(search) if search and search.strip() else None,
+                name=self._validator.name(name) if name is not None else None,
+                search=self._validator.name(search) if search and search.strip() else None,
             )
         return SpeakerPage(
             items=[describe(speaker) for speaker in found[:limit]],
@@ -101,10 +101,10 @@ class SpeakerService:
         with self._database.write() as connection:
             new = find_speaker(connection, caller, speaker_id)
             if name is not None:
-                new = replace(new, name=self._labels.name(name))
+                new = replace(new, name=self._validator.name(name))
                 require_free_name(connection, new.collection, new.name, new.id)
             if metadata is not None:
-                new = replace(new, metadata=self._labels.metadata(metadata))
+                new = replace(new, metadata=self._validator.metadata(metadata))
             speakers.update(connection, new)
             events.record(connection, caller.actor, "changed", new.collection, new.id)
         return describe(new)
@@ -114,7 +114,7 @@ class SpeakerService:
             speaker = find_speaker(connection, caller, speaker_id)
             speakers.delete(connection, speaker.id)
             events.record(connection, caller.actor, "deleted", speaker.collection, speaker.id)
-        self._database.scrub()
+        self._database.purge_deleted()
 
 
 def _cursor_after(speaker: StoredSpeaker) -> str:

@@ -15,8 +15,8 @@ from app.audio.selection import AudioLimits
 from app.errors import OUT_OF_SPACE, AppError, Problem
 from app.formats.archive import ArchiveReader, write_archive
 from app.services.keys.access import Caller
-from app.services.labels import Labels
 from app.services.speakers.profiles import Progress
+from app.services.validation import TextValidator
 from app.settings import MEGABYTE
 from app.storage import events, speakers
 from app.storage.database import Database
@@ -32,7 +32,7 @@ class Imported:
 @dataclass(frozen=True)
 class TransferService:
     database: Database
-    labels: Labels
+    validator: TextValidator
     limits: AudioLimits
 
     def export(
@@ -43,7 +43,7 @@ class TransferService:
             raise AppError(
                 Problem.INVALID_REQUEST, f"{target} is the database. Name a new file to write."
             )
-        wanted = None if collection is None else self.labels.collection(collection)
+        wanted = None if collection is None else self.validator.collection(collection)
         with self.database.read() as connection:
             roster = speakers.roster(connection, wanted)
         if wanted and not roster:
@@ -88,7 +88,7 @@ class TransferService:
     def import_(self, caller: Caller, source: Path, on_progress: Progress) -> Imported:
         """Check the whole archive, then add its speakers in one transaction."""
         with _explaining("read", source), source.open("rb") as file:
-            archive = ArchiveReader(file, self.labels, self.limits)
+            archive = ArchiveReader(file, self.validator, self.limits)
             found = []
             for speaker_id in archive.ids:
                 found.append(archive.speaker(speaker_id))

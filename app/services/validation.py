@@ -12,7 +12,7 @@ MAX_COLLECTION_LENGTH = 200
 MAX_METADATA_DEPTH = 32  # far inside what parsers allow, so answers and archives can wrap it
 
 
-class Labels:
+class TextValidator:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
 
