@@ -29,24 +29,24 @@ SRT_MARKUP = re.compile(r"(?<=<)(?=[/\w])|(?<=\{)(?=\\|\w:)|(?<=--)(?=>)")
 WORD_JOINER = "\u2060"
 
 Span = tuple[float, float]
-TextValidator = Sequence[str | None]
+Labels = Sequence[str | None]
 
 
 @dataclass(frozen=True)
 class Transcript:
     media_type: str
     spans: list[Span]
-    write: Callable[[TextValidator], str]
+    write: Callable[[Labels], str]
 
     def named(self, turns: Sequence[Turn]) -> str:
         """Each segment gets the voice that speaks longest in it, or failing that, next to it."""
-        validator, voices = np.unique([turn.label for turn in turns], return_inverse=True)
+        labels, voices = np.unique([turn.label for turn in turns], return_inverse=True)
         starts, ends = np.array([(turn.start, turn.end) for turn in turns]).T
 
         def label(start: float, end: float) -> str | None:
             overlaps = np.minimum(ends, end) - np.maximum(starts, start)
             if overlaps.max() > 0:
-                return str(validator[np.bincount(voices, overlaps.clip(0)).argmax()])
+                return str(labels[np.bincount(voices, overlaps.clip(0)).argmax()])
             return turns[overlaps.argmax()].label if overlaps.max() >= -NEAR_SECONDS else None
 
         return self.write([label(*span) for span in self.spans])
@@ -84,8 +84,8 @@ def _read_json(text: str) -> Transcript:
         raise _refusal("the JSON has no list of `segments`. Ask Whisper for `verbose_json`.")
     _require_room(len(segments))
 
-    def write(validator: TextValidator) -> str:
-        for segment, label in zip(segments, validator, strict=True):
+    def write(labels: Labels) -> str:
+        for segment, label in zip(segments, labels, strict=True):
             segment["speaker"] = label
         return json.dumps(document, ensure_ascii=False)
 
@@ -119,9 +119,9 @@ def _read_cues(text: str, media_type: str, rename: Callable[[str, str], str]) ->
         texts.append(arrow.span("text"))
         _require_room(len(spans))
 
-    def write(validator: TextValidator) -> str:
+    def write(labels: Labels) -> str:
         parts, done = [], 0
-        for (start, stop), label in zip(texts, validator, strict=True):
+        for (start, stop), label in zip(texts, labels, strict=True):
             if label and start < stop:
                 parts += [text[done:start], rename(text[start:stop], label)]
                 done = stop
