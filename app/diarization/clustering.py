@@ -1,6 +1,6 @@
-"""Finds the voices among the cells, and gives each cell to one of them.
+"""Finds the voices among the subsegments, and gives each subsegment to one of them.
 
-Cells are clustered a few minutes at a time, into groups that are small enough to be pure. Groups
+They are clustered a few minutes at a time, into groups that are small enough to be pure. Groups
 then merge while they sound like one person. Thresholds are in the units of `Similarity`, and were
 chosen on conversations joined from the training speech.
 """
@@ -11,21 +11,21 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # loads each part when it is first used
 
-from app.diarization.cells import WINDOW_FRAMES, Cells, Indices
-from app.diarization.steps import Steps, progress
+from app.diarization.embedding import WINDOW_FRAMES, Indices, Subsegments
+from app.diarization.progress import Resumable, progress
 from app.features.frames import FRAMES_PER_SECOND, Floats
 from app.scoring.similarity import Similarity
 from app.scoring.voiceprints import Band
 
 MAX_VOICES = 64
 MAX_GROUPS = 4 * MAX_VOICES
-PIECE_CELLS = 400
+PIECE_SUBSEGMENTS = 400
 WINDOW_SECONDS = WINDOW_FRAMES / FRAMES_PER_SECOND
 VOICE_SECONDS = 8.0
 
 SAME_GROUP = 0.4
 # The less that was heard of a group, the less it resembles even its own speaker.
-HEARD_SECONDS = (0.6, 1.2, 3.0, 10.0, 30.0)
+GROUP_SECONDS = (0.6, 1.2, 3.0, 10.0, 30.0)
 SAME_VOICE = (-0.5, 0.1, 0.3, 0.54, 0.64)
 EARLY_CAUTION = 0.15  # asked on top, while a group's own voice may be still to come
 CHANGE_COST = 0.08  # in similarity times seconds
@@ -34,20 +34,20 @@ ROUNDS = 2
 
 
 @dataclass(frozen=True)
-class Clusterer:
-    cells: Cells
+class AgglomerativeClustering:
+    subsegments: Subsegments
     similarity: Similarity
     band: Band
 
-    def voices(self, count: int | None) -> Steps[Indices]:
-        """Each cell's voice, numbered from 0. No voice is on two channels."""
+    def voices(self, count: int | None) -> Resumable[Indices]:
+        """Each subsegment's voice, numbered from 0. No voice is on two channels."""
         fewest = count or 1
         labels = np.empty(0, np.intp)
         for piece in self._pieces():
             groups = labels.max(initial=-1) + 1 + self._groups(piece, fewest)
             labels = np.concatenate([labels, groups])
             labels = self._merged(labels, 2 * fewest, MAX_GROUPS, caution=EARLY_CAUTION)
-            yield progress("grouping", 0.1 * len(labels) / len(self.cells))
+            yield progress("grouping", 0.1 * len(labels) / len(self.subsegments))
         for _ in range(ROUNDS):
             labels = self._merged(labels, fewest, count or MAX_VOICES)
             smoothed = self._smoothed(labels)
@@ -57,18 +57,18 @@ class Clusterer:
         return labels
 
     def _pieces(self) -> list[Indices]:
-        channels = self.cells.channels
+        channels = self.subsegments.channels
         members = [np.flatnonzero(channels == channel) for channel in np.unique(channels)]
         return [
             piece
             for own in members
-            for piece in np.array_split(own, math.ceil(len(own) / PIECE_CELLS))
+            for piece in np.array_split(own, math.ceil(len(own) / PIECE_SUBSEGMENTS))
         ]
 
     def _groups(self, piece: Indices, fewest: int) -> Indices:
         if len(piece) <= fewest:
             return np.arange(len(piece))
-        embeddings = self.cells.embeddings[piece]
+        embeddings = self.subsegments.embeddings[piece]
         alike = self.similarity.between(embeddings, embeddings, WINDOW_SECONDS, self.band)
         hierarchy = scipy.cluster.hierarchy
         tree = hierarchy.linkage((1 - alike[np.triu_indices(len(piece), 1)]).clip(0), "average")
@@ -76,15 +76,15 @@ class Clusterer:
         return _renumbered(hierarchy.fcluster(tree, count, "maxclust"))
 
     def _merged(self, labels: Indices, fewest: int, most: int, *, caution: float = 0) -> Indices:
-        """Join the most alike pair, again and again. `labels` may cover only the first cells."""
-        sums, seconds = self.cells.totals(labels)
+        """Join the most alike pair, again and again. `labels` may cover only the start."""
+        sums, seconds = self.subsegments.totals(labels)
         channels = self._channels(labels)
         groups = np.arange(len(sums))
         owners = groups.copy()
 
         def margins(group: int) -> Floats:
-            heard = np.minimum(seconds, seconds[group])
-            needed = caution + np.interp(np.log(heard), np.log(HEARD_SECONDS), SAME_VOICE)
+            shorter = np.minimum(seconds, seconds[group])
+            needed = caution + np.interp(np.log(shorter), np.log(GROUP_SECONDS), SAME_VOICE)
             if caution:
                 needed = np.maximum(needed, SAME_GROUP)
             alike = self.similarity.between(sums, sums[group], VOICE_SECONDS, self.band)
@@ -104,22 +104,22 @@ class Clusterer:
         return _renumbered(owners[labels])
 
     def _smoothed(self, labels: Indices) -> Indices:
-        """Give the cells out afresh, now that each change of voice has a cost."""
-        cells = self.cells
-        sums, _ = cells.totals(labels)
-        gains = self.similarity.between(cells.embeddings, sums, WINDOW_SECONDS, self.band)
-        gains *= cells.seconds[:, None]
-        gains[cells.channels[:, None] != self._channels(labels)] = -np.inf
-        costs = np.where(cells.after_pause, CHANGE_COST_AT_PAUSE, CHANGE_COST)
+        """Give the subsegments out afresh, now that each change of voice has a cost."""
+        subsegments = self.subsegments
+        sums, _ = subsegments.totals(labels)
+        gains = self.similarity.between(subsegments.embeddings, sums, WINDOW_SECONDS, self.band)
+        gains *= subsegments.seconds[:, None]
+        gains[subsegments.channels[:, None] != self._channels(labels)] = -np.inf
+        costs = np.where(subsegments.after_pause, CHANGE_COST_AT_PAUSE, CHANGE_COST)
         return _renumbered(_best_path(gains, costs))
 
     def _channels(self, labels: Indices) -> Indices:
         """The channel of each label."""
-        return self.cells.channels[np.unique(labels, return_index=True)[1]]
+        return self.subsegments.channels[np.unique(labels, return_index=True)[1]]
 
 
 def _best_path(gains: Floats, change_costs: np.ndarray) -> Indices:
-    """Viterbi's algorithm. Shapes: (num_cells, num_voices), (num_cells,) -> (num_cells,)."""
+    """Viterbi's algorithm. Shapes: (steps, voices), (steps,) -> (steps,)."""
     best = np.zeros(gains.shape[1])
     leaders, stays = np.empty(len(gains), np.intp), np.empty(gains.shape, bool)
     for index, (gain, cost) in enumerate(zip(gains, change_costs, strict=True)):

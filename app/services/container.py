@@ -14,7 +14,7 @@ from app.services.metrics import Metrics
 from app.services.models import ModelService
 from app.services.recognition.galleries import Galleries
 from app.services.recognition.service import RecognitionService
-from app.services.recordings.timeline import TimelineService
+from app.services.recordings.service import TimelineService
 from app.services.speakers.enrollment import EnrollmentService
 from app.services.speakers.profiles import ProfileBuilder
 from app.services.speakers.service import SpeakerService

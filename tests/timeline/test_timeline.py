@@ -7,11 +7,8 @@ import numpy as np
 import pytest
 from scipy import signal
 
-from app.audio.recording import Recording
 from app.audio.selection import Selection
-from app.diarization import survey
-from app.diarization.steps import Progress, advance
-from app.diarization.tape import Tape
+from app.diarization.progress import finish
 from app.services.intake import Upload
 from app.services.keys.access import THIS_MACHINE
 from tests.fixtures.service import services_of
@@ -28,12 +25,6 @@ def timeline(client, audio, **fields):
 
 def labels(answer):
     return [turn["label"] for turn in answer["turns"]]
-
-
-def finish(steps):
-    while isinstance(state := advance(steps), Progress):
-        pass
-    return state
 
 
 def test_turns_are_named_and_found_within_a_collar(service, talk, meeting):
@@ -185,14 +176,6 @@ def test_open_timelines_are_bounded_and_places_come_back(open_client):
     assert send(client, "/timeline", "john-3").status_code == 200
 
 
-def test_speech_is_found_in_pieces_as_in_the_whole(talk, monkeypatch):
-    monkeypatch.setattr(survey, "PIECE_FRAMES", 300)
-    tape = Tape(BytesIO())
-    tape.append(talk[0])
-    found = finish(survey.survey([tape])).speech[0]
-    assert np.mean(found == Recording(talk[0]).speech) > 0.999
-
-
 def test_memory_does_not_grow_with_the_audio(open_client):
     services = services_of(open_client())
     scope = services.recognition.scope(THIS_MACHINE)
@@ -203,7 +186,7 @@ def test_memory_does_not_grow_with_the_audio(open_client):
             upload = Upload(BytesIO(wav(audio)), Selection())
             tracemalloc.start()
             stack.callback(tracemalloc.stop)
-            (turn,) = finish(services.timeline.trace(scope, upload)).turns
+            (turn,) = finish(services.timeline.timeline(scope, upload)).turns
             assert turn.start == pytest.approx(60 * minutes, abs=0.5)
             return tracemalloc.get_traced_memory()[1]
 

@@ -3,8 +3,6 @@
 import json
 from collections.abc import AsyncIterator, Callable
 from contextlib import closing
-from dataclasses import dataclass
-from pathlib import PurePath
 from typing import Annotated, Any, Literal, Self
 
 from anyio import CancelScope
@@ -20,10 +18,9 @@ from app.api.forms import SearchForm
 from app.api.openapi import FILE, audio_call
 from app.audio.selection import Selection, parse_ranges
 from app.diarization.clustering import MAX_VOICES
-from app.diarization.steps import Progress, Steps, advance
+from app.diarization.progress import Progress, Resumable, advance
 from app.errors import Problem
-from app.formats.rttm import as_rttm
-from app.formats.transcripts import read_transcript
+from app.services.recordings.service import Document
 from app.settings import MEGABYTE
 from voiceid.timelines import Timeline
 
@@ -69,27 +66,15 @@ class TimelineForm(SearchForm):
         return Selection(channel, parse_ranges(self.ranges or ""), self.encoding, self.sample_rate)
 
 
-@dataclass(frozen=True)
-class Document:
-    media_type: str
-    text: str
-
-
-def _document(call: Call, received: Received[TimelineForm]) -> Steps[Document]:
+def _document(call: Call, received: Received[TimelineForm]) -> Resumable[Document]:
     form, (upload,) = received.form, received.uploads
     scope = call.services.recognition.scope(call.caller, **form.scope_options())
-    transcript = read_transcript(form.transcript) if form.transcript else None
-    timeline = yield from call.services.timeline.trace(
-        scope, upload, voices=form.voices, each_channel=form.channel == "each"
-    )
-    if transcript:
-        return Document(transcript.media_type, transcript.named(timeline.turns))
-    if form.format == "rttm":
-        return Document("text/plain", as_rttm(timeline, PurePath(upload.filename).stem))
-    return Document("application/json", timeline.model_dump_json())
+    options = form.model_dump(include={"voices", "format", "transcript"})
+    each = form.channel == "each"
+    return (yield from call.services.timeline.document(scope, upload, each_channel=each, **options))
 
 
-async def _job(call: IdentifyCall) -> AsyncIterator[Steps[Document]]:
+async def _job(call: IdentifyCall) -> AsyncIterator[Resumable[Document]]:
     """A dependency, so that the upload lasts until a streamed answer has been sent."""
     size = call.services.settings.max_timeline_upload_bytes
     limit = ByteLimit(size, "VOICEID_MAX_TIMELINE_UPLOAD_BYTES")
@@ -109,7 +94,7 @@ def _description() -> dict[str, Any]:
 
 @router.post("/timeline", response_model=Timeline, **_description())
 async def timeline(
-    call: IdentifyCall, steps: Annotated[Steps[Document], Depends(_job)]
+    call: IdentifyCall, steps: Annotated[Resumable[Document], Depends(_job)]
 ) -> Response:
     """Say who spoke when. Voices that are not enrolled are `unknown-1`, `unknown-2` and so on.
 
@@ -126,7 +111,7 @@ async def timeline(
 
 
 async def _events(
-    call: Call, steps: Steps[Document], state: Progress | Document
+    call: Call, steps: Resumable[Document], state: Progress | Document
 ) -> AsyncIterator[dict[str, Any]]:
     try:
         while isinstance(state, Progress):
@@ -138,7 +123,7 @@ async def _events(
         yield {"type": "result", "media_type": state.media_type, "text": state.text}
 
 
-async def _next(call: Call, steps: Steps[Document], seconds: float = 0) -> Progress | Document:
+async def _next(call: Call, steps: Resumable[Document], seconds: float = 0) -> Progress | Document:
     if await call.request.is_disconnected():
         raise ClientDisconnect
     with CancelScope(shield=True):  # the files must outlast the step that reads them

@@ -1,42 +1,42 @@
-"""From stretches of voices to labelled turns, on the clock of the caller's file."""
+"""From segments of voices to labelled turns, on the clock of the caller's file."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
 
-from app.diarization.boundaries import Stretch
-from app.services.recordings.clock import Clock
+from app.diarization.resegmentation import Segment
+from app.services.recordings.ranges import TimeMap
 from voiceid.answers import Candidate
 from voiceid.timelines import Turn, Voice
 
-MAX_PAUSE_FRAMES = 150  # between stretches, whose margins make it a pause of 2 s
+MAX_PAUSE_FRAMES = 150  # between segments, whose margins make it a pause of 2 s
 
 
 def turns_of(
-    stretches: Sequence[Stretch],
+    segments: Sequence[Segment],
     speakers: Mapping[int, Candidate | None],
-    clock: Clock,
+    time_map: TimeMap,
     *,
     each_channel: bool,
 ) -> list[Turn]:
-    joined = sorted(_joined(stretches), key=lambda stretch: (stretch.start, stretch.channel))
+    joined = sorted(_joined(segments), key=lambda segment: (segment.start, segment.channel))
     names = {speaker.name.casefold() for speaker in speakers.values() if speaker}
     unknown = (label for number in count(1) if (label := f"unknown-{number}") not in names)
     labels = {
         voice: speaker.name if (speaker := speakers[voice]) else next(unknown)
-        for voice in dict.fromkeys(stretch.voice for stretch in joined)
+        for voice in dict.fromkeys(segment.voice for segment in joined)
     }
     turns = [
         Turn(
             start=start,
             end=end,
-            label=labels[stretch.voice],
-            speaker=speakers[stretch.voice],
-            channel=stretch.channel if each_channel else None,
+            label=labels[segment.voice],
+            speaker=speakers[segment.voice],
+            channel=segment.channel if each_channel else None,
         )
-        for stretch in joined
-        for start, end in clock.in_file(stretch.start, stretch.stop)
+        for segment in joined
+        for start, end in time_map.in_file(segment.start, segment.stop)
     ]
     return sorted(turns, key=lambda turn: turn.start)
 
@@ -51,14 +51,14 @@ def voices_of(turns: Sequence[Turn]) -> list[Voice]:
     ]
 
 
-def _joined(stretches: Sequence[Stretch]) -> list[Stretch]:
+def _joined(segments: Sequence[Segment]) -> list[Segment]:
     """A turn goes on through a short pause."""
-    joined = [replace(stretches[0])]
-    for stretch in stretches[1:]:
+    joined = [replace(segments[0])]
+    for segment in segments[1:]:
         last = joined[-1]
-        same = (last.voice, last.channel) == (stretch.voice, stretch.channel)
-        if same and stretch.start - last.stop <= MAX_PAUSE_FRAMES:
-            last.stop = stretch.stop
+        same = (last.voice, last.channel) == (segment.voice, segment.channel)
+        if same and segment.start - last.stop <= MAX_PAUSE_FRAMES:
+            last.stop = segment.stop
         else:
-            joined.append(replace(stretch))
+            joined.append(replace(segment))
     return joined

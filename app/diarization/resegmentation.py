@@ -1,14 +1,13 @@
-"""Joins cells into stretches of one voice, and finds the very moment at which the voice changes."""
+"""Joins subsegments into segments of one voice, and places each change of voice exactly."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from app.diarization.cells import Cells, Indices
-from app.diarization.steps import Steps, progress
-from app.diarization.survey import Survey
-from app.diarization.tape import Tape
+from app.diarization.activity import Activity, Channel
+from app.diarization.embedding import Indices, Subsegments
+from app.diarization.progress import Resumable, progress
 from app.features.frames import Floats
 from app.features.vectors import unit
 from app.scoring.similarity import Similarity
@@ -21,7 +20,7 @@ CHANGES_A_STEP = 4
 
 
 @dataclass
-class Stretch:
+class Segment:
     """Frames of one voice, with no long pause in them."""
 
     voice: int
@@ -30,21 +29,30 @@ class Stretch:
     stop: int
 
 
-def stretches(
-    cells: Cells, voices: Indices, tapes: Sequence[Tape], heard: Survey, similarity: Similarity
-) -> Steps[list[Stretch]]:
-    after_pause = cells.after_pause
+def resegment(
+    subsegments: Subsegments,
+    voices: Indices,
+    channels: Sequence[Channel],
+    activity: Activity,
+    similarity: Similarity,
+) -> Resumable[list[Segment]]:
+    after_pause = subsegments.after_pause
     firsts = np.flatnonzero(after_pause | (np.diff(voices, prepend=-1) != 0))
-    lasts = np.concatenate([firsts[1:], [len(cells)]]) - 1
-    columns = voices[firsts], cells.channels[firsts], cells.starts[firsts], cells.stops[lasts]
-    found = [Stretch(*row) for row in np.column_stack(columns).tolist()]
+    lasts = np.concatenate([firsts[1:], [len(subsegments)]]) - 1
+    columns = (
+        voices[firsts],
+        subsegments.channels[firsts],
+        subsegments.starts[firsts],
+        subsegments.stops[lasts],
+    )
+    found = [Segment(*row) for row in np.column_stack(columns).tolist()]
 
-    centres = unit(cells.totals(voices)[0])
+    centres = unit(subsegments.totals(voices)[0])
     for count, index in enumerate(np.flatnonzero(~after_pause[firsts])):
         before, after = found[index - 1], found[index]
         contrast = unit(centres[before.voice] - centres[after.voice])
         before.stop = after.start = _change(
-            before, after, contrast, tapes[after.channel], heard, similarity
+            before, after, contrast, channels[after.channel], activity, similarity
         )
         if count % CHANGES_A_STEP == 0:
             yield progress("grouping", 0.1 + 0.9 * float(index) / len(found))
@@ -52,23 +60,23 @@ def stretches(
 
 
 def _change(
-    before: Stretch,
-    after: Stretch,
+    before: Segment,
+    after: Segment,
     contrast: Floats,
-    tape: Tape,
-    heard: Survey,
+    channel: Channel,
+    activity: Activity,
     similarity: Similarity,
 ) -> int:
-    """The frame near the cells' border that best parts the two voices, by preference in a pause."""
+    """The frame near the border that best parts the two voices, by preference in a pause."""
     first = max(after.start - REACH_FRAMES, before.start + 1)
     last = min(after.start + REACH_FRAMES, after.stop - 1)
     middles = np.linspace(first, last, NUM_PROBES).astype(int)
     probes = [
-        tape.excerpt(max(middle - PROBE_FRAMES // 2, before.start), middle + PROBE_FRAMES // 2)
+        channel.excerpt(max(middle - PROBE_FRAMES // 2, before.start), middle + PROBE_FRAMES // 2)
         for middle in middles
     ]
-    leanings = [similarity.embed(probe, heard.band) @ contrast for probe in probes]
-    spoken = heard.speech[after.channel, first:last]
+    leanings = [similarity.embed(probe, activity.band) @ contrast for probe in probes]
+    spoken = activity.speech[after.channel, first:last]
     evidence = np.cumsum(np.interp(np.arange(first, last), middles, leanings) * spoken)
     merits = evidence + PAUSE_BONUS * ~spoken
     return first + int(np.median(np.flatnonzero(merits == merits.max())))  # a pause's frames tie

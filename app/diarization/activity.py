@@ -1,17 +1,17 @@
-"""Where the speech is, and what the recording is like, found a minute at a time."""
+"""Speech activity detection, and the recording's quality, a minute at a time."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 import numpy as np
 
 from app.audio.quality import Quality
 from app.audio.recording import MIN_SPEECH_SECONDS, Recording
 from app.audio.vad import CONTEXT_FRAMES, Mask, dilate
-from app.diarization.steps import Steps, progress
-from app.diarization.tape import Tape
+from app.diarization.progress import Resumable, progress
 from app.errors import AppError, Problem
-from app.features.frames import FRAMES_PER_SECOND
+from app.features.frames import FRAME_LENGTH, FRAME_STEP, FRAMES_PER_SECOND, SAMPLE_RATE
 from app.scoring.voiceprints import Band
 
 PIECE_FRAMES = 60 * FRAMES_PER_SECOND
@@ -20,29 +20,38 @@ LEVEL_FRAMES = 31
 ECHO_FRAMES = 100
 
 
+class Channel(Protocol):
+    """Mono audio that is read a piece at a time. A `Recording` is one."""
+
+    @property
+    def seconds(self) -> float: ...
+
+    def excerpt(self, start: int, stop: int) -> Recording: ...
+
+
 @dataclass(frozen=True)
-class Survey:
+class Activity:
     speech: Mask  # (num_channels, num_frames)
     quality: Quality
     band: Band  # of most of the speech
 
 
-def survey(tapes: Sequence[Tape]) -> Steps[Survey]:
-    num_frames = tapes[0].num_frames
-    speech = np.zeros((len(tapes), num_frames), bool)
+def detect_activity(channels: Sequence[Channel]) -> Resumable[Activity]:
+    num_frames = max(0, 1 + (round(channels[0].seconds * SAMPLE_RATE) - FRAME_LENGTH) // FRAME_STEP)
+    speech = np.zeros((len(channels), num_frames), bool)
     qualities, narrow_seconds = [], 0.0
     for start in range(0, num_frames, PIECE_FRAMES):
         stop = min(start + PIECE_FRAMES, num_frames)
         first = max(start - CONTEXT_FRAMES, 0)
-        channels = [tape.excerpt(first, stop + CONTEXT_FRAMES) for tape in tapes]
-        speech[:, start:stop] = _own_speech(channels)[:, start - first : stop - first]
-        for channel in channels:
-            piece = channel.excerpt(start - first, stop - first)
+        pieces = [channel.excerpt(first, stop + CONTEXT_FRAMES) for channel in channels]
+        speech[:, start:stop] = _own_speech(pieces)[:, start - first : stop - first]
+        for padded in pieces:
+            piece = padded.excerpt(start - first, stop - first)
             qualities.append(piece.quality)
             narrow_seconds += piece.speech_seconds * piece.narrowband
         yield progress("detecting", stop / num_frames)
 
-    seconds = tapes[0].seconds
+    seconds = channels[0].seconds
     speech_seconds = np.count_nonzero(speech.any(axis=0)) / FRAMES_PER_SECOND
     if speech_seconds < MIN_SPEECH_SECONDS:
         raise AppError(
@@ -52,7 +61,7 @@ def survey(tapes: Sequence[Tape]) -> Steps[Survey]:
         )
     narrow = narrow_seconds > sum(quality.speech_seconds for quality in qualities) / 2
     quality = _overall(qualities, seconds, float(speech_seconds))
-    return Survey(speech, quality, Band.NARROW if narrow else Band.WIDE)
+    return Activity(speech, quality, Band.NARROW if narrow else Band.WIDE)
 
 
 def _own_speech(channels: Sequence[Recording]) -> Mask:

@@ -10,7 +10,7 @@ import numpy as np
 from app.audio.decoding import channel_blocks, decode_blocks
 from app.audio.recording import Recording
 from app.audio.selection import AudioLimits
-from app.diarization.steps import Steps, progress
+from app.diarization.progress import Resumable, progress
 from app.features.frames import FRAME_LENGTH, FRAME_STEP, SAMPLE_RATE, Floats
 from app.services.intake import Upload
 from app.settings import MEGABYTE
@@ -19,7 +19,7 @@ SAMPLE_BYTES = 4
 IN_MEMORY_BYTES = 4 * MEGABYTE
 
 
-class Tape:
+class SpooledChannel:
     """One channel at 16 kHz."""
 
     def __init__(self, file: IO[bytes]) -> None:
@@ -29,10 +29,6 @@ class Tape:
     @property
     def seconds(self) -> float:
         return self._num_samples / SAMPLE_RATE
-
-    @property
-    def num_frames(self) -> int:
-        return max(0, 1 + (self._num_samples - FRAME_LENGTH) // FRAME_STEP)
 
     def append(self, samples: Floats) -> None:
         self._file.write(samples.astype(np.float32, copy=False).tobytes())
@@ -45,23 +41,23 @@ class Tape:
         return Recording(np.frombuffer(data, np.float32))
 
 
-def record(
+def spool(
     upload: Upload, limits: AudioLimits, files: ExitStack, *, each_channel: bool
-) -> Steps[list[Tape]]:
-    """One tape, or one for each channel. They last until `files` is closed."""
+) -> Resumable[list[SpooledChannel]]:
+    """The mix, or each channel. They last until `files` is closed."""
     size = upload.file.seek(0, SEEK_END)
     source = upload.file, upload.selection, limits
     blocks = channel_blocks(*source) if each_channel else ([b] for b in decode_blocks(*source))
-    tapes: list[Tape] = []
+    spooled: list[SpooledChannel] = []
     furthest = 0
     for channels in blocks:
-        tapes = tapes or [
-            Tape(files.enter_context(SpooledTemporaryFile(IN_MEMORY_BYTES)))  # noqa: SIM115
+        spooled = spooled or [
+            SpooledChannel(files.enter_context(SpooledTemporaryFile(IN_MEMORY_BYTES)))  # noqa: SIM115
             for _ in channels
         ]
-        for tape, samples in zip(tapes, channels, strict=True):
-            tape.append(samples)
-        limits.check_seconds(tapes[0].seconds * len(tapes))
+        for channel, samples in zip(spooled, channels, strict=True):
+            channel.append(samples)
+        limits.check_seconds(spooled[0].seconds * len(spooled))
         furthest = max(furthest, upload.file.tell())
         yield progress("decoding", min(furthest / size, 1))
-    return tapes
+    return spooled

@@ -2,9 +2,8 @@
 
 import time
 from collections.abc import Generator
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
-Result = TypeVar("Result")
 Stage = Literal["decoding", "detecting", "listening", "grouping", "naming"]
 
 # Roughly when each stage starts and ends, as a share of the whole time.
@@ -22,7 +21,7 @@ class Progress(NamedTuple):
     done: float  # of the whole job, from 0 to 1
 
 
-Steps = Generator[Progress, None, Result]
+type Resumable[Result] = Generator[Progress, None, Result]
 
 
 def progress(stage: Stage, share_of_stage: float) -> Progress:
@@ -30,7 +29,7 @@ def progress(stage: Stage, share_of_stage: float) -> Progress:
     return Progress(stage, round(start + share_of_stage * (end - start), 4))
 
 
-def advance[Result](steps: Steps[Result], cpu_seconds: float = 0) -> Progress | Result:
+def advance[Result](steps: Resumable[Result], cpu_seconds: float = 0) -> Progress | Result:
     """Take one step, or more until this time is used. The last one gives the result."""
     deadline = time.thread_time() + cpu_seconds
     try:
@@ -41,3 +40,10 @@ def advance[Result](steps: Steps[Result], cpu_seconds: float = 0) -> Progress | 
     except StopIteration as stop:
         result: Result = stop.value
         return result
+
+
+def finish[Result](steps: Resumable[Result]) -> Result:
+    """Run to the end, for a caller that need not let others pass."""
+    while isinstance(state := advance(steps), Progress):
+        pass
+    return state

@@ -1,4 +1,4 @@
-"""Cuts speech into cells of about half a second, and describes the voice around each."""
+"""Cuts speech into subsegments of about half a second, and embeds a window around each."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,24 +8,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.audio.vad import Mask, dilate
-from app.diarization.steps import Steps, progress
-from app.diarization.survey import Survey
-from app.diarization.tape import Tape
+from app.diarization.activity import Activity, Channel
+from app.diarization.progress import Resumable, progress
 from app.features.frames import FRAMES_PER_SECOND, Floats
 from app.scoring.similarity import Similarity
 
 Indices = NDArray[np.intp]
 
-CELL_FRAMES = 50
+SUBSEGMENT_FRAMES = 50
 WINDOW_FRAMES = 150
-PAUSE_FRAMES = 30  # ends a phrase
-MARGIN_FRAMES = 25  # around a phrase, as far as the middle of the pause
-CELLS_A_STEP = 16
+PAUSE_FRAMES = 30  # ends a region
+MARGIN_FRAMES = 25  # around a region, as far as the middle of the pause
+SUBSEGMENTS_A_STEP = 16
 
 
 @dataclass(frozen=True)
-class Cells:
-    """In order of channel, then of time. A phrase's cells touch; no window leaves its phrase."""
+class Subsegments:
+    """In order of channel, then of time. Those of a region touch, and no window leaves it."""
 
     channels: Indices
     starts: Indices
@@ -44,7 +43,7 @@ class Cells:
     def totals(self, labels: Indices) -> tuple[Floats, Floats]:
         """The weighted sum of the embeddings, and the seconds of speech, under each label.
 
-        The labels may cover only the first cells.
+        The labels may cover only the first subsegments.
         """
         seconds = self.seconds[: len(labels)]
         sums = np.zeros((labels.max() + 1, self.embeddings.shape[1]), np.float32)
@@ -52,24 +51,24 @@ class Cells:
         return sums, np.bincount(labels, seconds).astype(np.float32)
 
 
-def listen(
-    tapes: Sequence[Tape], heard: Survey, joins: Sequence[int], similarity: Similarity
-) -> Steps[Cells]:
+def embed_subsegments(
+    channels: Sequence[Channel], activity: Activity, joins: Sequence[int], similarity: Similarity
+) -> Resumable[Subsegments]:
     plan = [
-        (channel, *cell, *window)
-        for channel, mask in enumerate(heard.speech)
-        for phrase in phrases(mask, joins)
-        for cell, window in _cells_of(*phrase)
+        (channel, *subsegment, *window)
+        for channel, mask in enumerate(activity.speech)
+        for region in speech_regions(mask, joins)
+        for subsegment, window in _subsegments_of(*region)
     ]
     embeddings, frames = [], []
     for index, (channel, start, stop, first, last) in enumerate(plan):
-        embeddings.append(similarity.embed(tapes[channel].excerpt(first, last), heard.band))
-        frames.append(max(1, np.count_nonzero(heard.speech[channel, start:stop])))
-        if index % CELLS_A_STEP == 0:
+        embeddings.append(similarity.embed(channels[channel].excerpt(first, last), activity.band))
+        frames.append(max(1, np.count_nonzero(activity.speech[channel, start:stop])))
+        if index % SUBSEGMENTS_A_STEP == 0:
             yield progress("listening", index / len(plan))
-    channels, starts, stops, *_ = np.array(plan).T
+    indices, starts, stops, *_ = np.array(plan).T
     seconds = np.array(frames, np.float32) / np.float32(FRAMES_PER_SECOND)
-    return Cells(channels, starts, stops, seconds, np.stack(embeddings))
+    return Subsegments(indices, starts, stops, seconds, np.stack(embeddings))
 
 
 def runs(mask: Mask) -> list[tuple[int, int]]:
@@ -78,8 +77,8 @@ def runs(mask: Mask) -> list[tuple[int, int]]:
     return list(zip(edges[::2], edges[1::2], strict=True))
 
 
-def phrases(speech: Mask, joins: Sequence[int]) -> list[tuple[int, int]]:
-    """Speech with its margins. A phrase also ends at each of `joins`, where the audio was cut."""
+def speech_regions(speech: Mask, joins: Sequence[int]) -> list[tuple[int, int]]:
+    """Speech with its margins. A region also ends at each of `joins`, where the audio was cut."""
     cores = runs(dilate(speech, PAUSE_FRAMES // 2))
     middles = [(stop + start) // 2 for (_, stop), (start, _) in pairwise(cores)]
     unbroken = ~np.isin(np.arange(len(speech)), [*joins, *middles])
@@ -87,11 +86,11 @@ def phrases(speech: Mask, joins: Sequence[int]) -> list[tuple[int, int]]:
     return [(start, stop) for start, stop in padded if speech[start:stop].any()]
 
 
-def _cells_of(start: int, stop: int) -> list[tuple[tuple[int, int], tuple[int, int]]]:
-    """A phrase's cells, each with its window. One that fits a window is not cut."""
-    count = 1 if stop - start <= WINDOW_FRAMES else round((stop - start) / CELL_FRAMES)
+def _subsegments_of(start: int, stop: int) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+    """A region's subsegments, each with its window. One that fits a window is not cut."""
+    count = 1 if stop - start <= WINDOW_FRAMES else round((stop - start) / SUBSEGMENT_FRAMES)
     edges = np.linspace(start, stop, count + 1).astype(int).tolist()
-    reach = (WINDOW_FRAMES - CELL_FRAMES) // 2
+    reach = (WINDOW_FRAMES - SUBSEGMENT_FRAMES) // 2
     return [
         ((first, last), (max(first - reach, start), min(last + reach, stop)))
         for first, last in pairwise(edges)

@@ -8,7 +8,7 @@ from app.audio.selection import Ranges
 from app.features.frames import FRAMES_PER_SECOND
 
 
-class Clock:
+class TimeMap:
     def __init__(self, ranges: Ranges) -> None:
         self._ranges: list[tuple[float, float]] = []
         for start, end in sorted(ranges) or [(0, math.inf)]:

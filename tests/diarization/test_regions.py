@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.diarization.cells import phrases
+from app.diarization.embedding import speech_regions
 
 
 def mask(*lengths):
@@ -12,16 +12,16 @@ def mask(*lengths):
 
 def test_margins_reach_a_quarter_second_or_the_middle_of_the_pause():
     speech = mask(20, 100, 40, 100, 20, 100, 200, 100, 60)
-    assert phrases(speech, []) == [(0, 140), (141, 405), (555, 705)]
+    assert speech_regions(speech, []) == [(0, 140), (141, 405), (555, 705)]
 
 
 @given(
     st.lists(st.integers(1, 80), min_size=2, max_size=12), st.lists(st.integers(0, 400), max_size=3)
 )
-def test_phrases_hold_all_the_speech_and_each_holds_some(lengths, joins):
+def test_regions_hold_all_the_speech_and_each_holds_some(lengths, joins):
     speech = mask(*lengths)
     covered = np.zeros(len(speech), int)
-    for start, stop in phrases(speech, joins):
+    for start, stop in speech_regions(speech, joins):
         assert speech[start:stop].any()
         assert not any(start <= join < stop for join in joins)
         covered[start:stop] += 1
