@@ -2,7 +2,7 @@
 
 import re
 
-from voiceid.timelines import Timeline
+from voiceid.answers import Timeline
 
 BLANK = "<NA>"
 

@@ -12,7 +12,7 @@ from pydantic import BaseModel, FiniteFloat, ValidationError
 from pydantic_core import from_json
 
 from app.errors import AppError, Problem
-from voiceid.timelines import Turn
+from voiceid.answers import Turn
 
 MAX_SEGMENTS = 100_000
 NEAR_SECONDS = 1.0  # a transcriber's times are loose

@@ -1,4 +1,4 @@
-"""What the services answer. These are also the API's response schemas."""
+"""What the API answers. The service builds these very models, and the client returns them."""
 
 from datetime import datetime
 from typing import Annotated, Any, Literal
@@ -118,3 +118,79 @@ class EngineSummary(Answer):
 class EngineList(Answer):
     default: str = Field(examples=["campplus"])
     items: list[EngineSummary]
+
+
+class Access(Answer):
+    role: Literal["identify", "enroll", "admin"]
+    collections: list[str] = Field(description="Those that the key is confined to; none for all.")
+
+
+class Health(Answer):
+    status: Literal["ok"]
+
+
+# Timelines
+
+Label = Annotated[
+    str, Field(description="The speaker's name, or `unknown-1` and so on.", examples=["linda"])
+]
+Named = Annotated[Candidate | None, Field(description="Null for a voice that is not enrolled.")]
+
+
+class Turn(Answer):
+    start: float = Field(description="Seconds from the start of the file.", examples=[0.4])
+    end: float = Field(examples=[6.15])
+    label: Label
+    speaker: Named
+    channel: int | None = Field(description="Null unless `channel` is `each`.", examples=[None])
+
+
+class Voice(Answer):
+    label: Label
+    speaker: Named
+    seconds: float = Field(description="Talk time: the length of its turns.", examples=[5.75])
+
+
+class Timeline(Answer):
+    turns: list[Turn] = Field(description="In order of their start.")
+    voices: list[Voice] = Field(description="In order of their first turn.")
+    skipped: list[Skipped] = Field(description="Speakers that could not be searched.")
+    max_false_match_rate: Threshold
+    engine: EngineName
+    audio: AudioQuality
+
+
+class TimelineProgress(Answer):
+    type: Literal["progress"] = "progress"
+    stage: str
+    done: float = Field(description="Of the whole job, from 0 to 1.")
+
+
+# A stream's events. Times are seconds of audio since the stream began.
+
+
+class Ready(Answer):
+    type: Literal["ready"] = "ready"
+    engine: str
+
+
+class SpeechStart(Answer):
+    type: Literal["speech_start"] = "speech_start"
+    time: float
+
+
+class SpeakerVerdict(Answer):
+    type: Literal["speaker", "final"]
+    time: float
+    speaker: Candidate | None
+    candidates: list[Candidate]
+    skipped: list[Skipped]
+
+
+class SpeechEnd(Answer):
+    type: Literal["speech_end"] = "speech_end"
+    time: float
+    speaker: Candidate | None
+
+
+Event = Ready | SpeechStart | SpeakerVerdict | SpeechEnd

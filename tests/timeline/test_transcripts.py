@@ -11,7 +11,7 @@ from app.formats.rttm import as_rttm
 from app.formats.transcripts import read_transcript
 from app.services.recordings.turns import voices_of
 from tests.support import refusal, send
-from voiceid.timelines import Timeline, Turn
+from voiceid.answers import Timeline, Turn
 
 SRT = "1\n00:00:01,000 --> 00:00:03,500\nHello,\nall.\n\n2\n00:00:04,500 --> 00:00:08,000\nHi.\n"
 NAMED_SRT = SRT.replace("Hello", "linda: Hello").replace("Hi.", "john: Hi.")

@@ -4,11 +4,10 @@ from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
-from pydantic import BaseModel, Field
 
 from app.api.context import IdentifyCall
 from app.api.openapi import plain_call
-from app.services.keys.access import Role
+from voiceid.answers import Access
 
 router = APIRouter(tags=["Service"])
 
@@ -31,15 +30,10 @@ HEADERS = {
 }
 
 
-class Access(BaseModel):
-    role: Role
-    collections: list[str] = Field(description="Those that the key is confined to; none for all.")
-
-
 @router.get("/access", **plain_call())
 async def get_access(call: IdentifyCall) -> Access:
     """Say what your key may do."""
-    return Access(role=call.caller.role, collections=sorted(call.caller.collections))
+    return Access(role=call.caller.role.value, collections=sorted(call.caller.collections))
 
 
 @router.get("/", include_in_schema=False)

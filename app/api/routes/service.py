@@ -1,23 +1,16 @@
 """The state of the service itself."""
 
-from typing import Literal
-
 from fastapi import APIRouter, Request
 from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_LATEST
-from pydantic import BaseModel
 
 from app.api.context import AdminCall, IdentifyCall, backend_of
 from app.api.openapi import plain_call
 from app.api.problems import documented
 from app.errors import Problem
-from voiceid.answers import EngineList
+from voiceid.answers import EngineList, Health
 
 router = APIRouter(tags=["Service"])
-
-
-class Health(BaseModel):
-    status: Literal["ok"]
 
 
 @router.get("/engines", **plain_call())

@@ -15,7 +15,7 @@ from app.audio.selection import Encoding
 from app.errors import AppError, Problem
 from app.services.keys.access import Caller, Role
 from app.services.streams.session import Session
-from voiceid.events import Event, Ready
+from voiceid.answers import Event, Ready
 
 OPENING_SECONDS = 10
 PIECE_BYTES = 16_000  # a long message is worked on in steps, so that other requests can pass

@@ -22,7 +22,7 @@ from app.diarization.progress import Progress, Resumable, advance
 from app.errors import Problem
 from app.services.recordings.service import Document
 from app.settings import MEGABYTE
-from voiceid.timelines import Timeline
+from voiceid.answers import Timeline
 
 PROGRESS_TYPE = "application/x-ndjson"
 TURN_SECONDS = 0.05  # or a short recording would wait in a busy queue once for every step

@@ -23,8 +23,7 @@ from app.services.recognition.service import RecognitionService, Scope
 from app.services.recordings.ranges import TimeMap
 from app.services.recordings.spool import spool
 from app.services.recordings.turns import turns_of, voices_of
-from voiceid.answers import AudioQuality, Candidate, Skipped
-from voiceid.timelines import Timeline
+from voiceid.answers import AudioQuality, Candidate, Skipped, Timeline
 
 PIECE_FRAMES = 3 * FRAMES_PER_SECOND
 MAX_VOICE_FRAMES = 60 * FRAMES_PER_SECOND  # more would not change a score

@@ -7,8 +7,7 @@ from itertools import count
 
 from app.diarization.resegmentation import Segment
 from app.services.recordings.ranges import TimeMap
-from voiceid.answers import Candidate
-from voiceid.timelines import Turn, Voice
+from voiceid.answers import Candidate, Turn, Voice
 
 MAX_PAUSE_FRAMES = 150  # between segments, whose margins make it a pause of 2 s
 

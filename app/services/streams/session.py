@@ -16,8 +16,7 @@ from app.services.streams.activity import Activity, Tick
 from app.services.streams.naming import FINAL_SHARE, Namer, id_of, share_of_look
 from app.services.streams.speech import Speech
 from app.services.streams.voices import STEP_FRAMES, WINDOW_FRAMES, Voices
-from voiceid.answers import Candidate
-from voiceid.events import Event, SpeakerVerdict, SpeechEnd, SpeechStart
+from voiceid.answers import Candidate, Event, SpeakerVerdict, SpeechEnd, SpeechStart
 
 END_PAUSE_FRAMES = 60
 # The rest count frames of speech.
