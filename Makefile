@@ -47,10 +47,11 @@ lock: | $(OWN_UV)
 	$(INSTALL) --editable '.[dev]'
 	@touch $@ .venv/installed
 
-$(BENCH)/installed: $(SOURCES) benchmarks/requirements.txt $(BENCH)/pyvenv.cfg | $(OWN_UV)
+$(BENCH)/installed: pyproject.toml $(wildcard benchmarks/*.txt) $(BENCH)/pyvenv.cfg | $(OWN_UV)
 	@echo "Installing the peers in $(BENCH). The first time takes a few minutes."
-	$(INSTALL) --editable '.[plots]' --requirements benchmarks/requirements.txt
-	$(INSTALL) --no-deps resemblyzer
+	$(UV) pip install --quiet --python $(BENCH) --editable '.[plots]' \
+		--requirements benchmarks/requirements.txt --overrides benchmarks/overrides.txt
+	$(UV) pip install --quiet --python $(BENCH) --no-deps resemblyzer
 	@touch $@
 
 # uv finds the Python that .python-version names, or downloads it.
