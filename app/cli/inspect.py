@@ -24,7 +24,7 @@ def inspect(
     settings = load_settings()
     from app.evaluation import inspection
     from app.evaluation.evaluate import load_engines
-    from app.evaluation.library import read_recording
+    from app.evaluation.loader import read_recording
     from app.services.intake import audio_limits
 
     (recognizer,) = load_engines(settings, [engine] if engine else [])

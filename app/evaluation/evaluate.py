@@ -8,7 +8,7 @@ from app.audio.folders import speaker_folders
 from app.audio.selection import AudioLimits
 from app.errors import AppError, Problem
 from app.evaluation.experiment import Experiment
-from app.evaluation.library import Library
+from app.evaluation.loader import RecordingLoader
 from app.evaluation.protocols import PROTOCOLS
 from app.evaluation.report import Report
 from app.evaluation.summary import faults_in, summarize
@@ -41,13 +41,13 @@ def evaluate(
             f"{folder} needs a subfolder of recordings for each speaker, and two speakers at "
             f"least. It has {len(speakers)}.",
         )
-    with TemporaryFile() as shelf:
-        library = Library(limits, shelf)
-        experiment = Experiment(PROTOCOLS[protocol], recognizers, library, max_false_match_rate)
+    with TemporaryFile() as cache:
+        loader = RecordingLoader(limits, cache)
+        experiment = Experiment(PROTOCOLS[protocol], recognizers, loader, max_false_match_rate)
         experiment.run(speakers, threads, on_progress)
     if not experiment.tested:
         detail = f"Nothing can be tested: `{protocol}` needs {experiment.protocol.needs}."
-        if faults := faults_in(folder, library.faults):
+        if faults := faults_in(folder, loader.faults):
             detail += f" Unusable files: {len(faults)}, first {faults[0].path}: {faults[0].reason}"
         raise AppError(Problem.INVALID_REQUEST, detail)
     return summarize(experiment, folder, speakers)

@@ -42,9 +42,9 @@ class Inspection:
         np.savez(folder / "model.npz", allow_pickle=False, **self.model)
 
 
-def inspect(engine: Engine, heard: Recording) -> Inspection:
+def inspect(engine: Engine, decoded: Recording) -> Inspection:
     """As if the recording were enrolled."""
-    recording = read_flac(encode_flac(heard.samples))
+    recording = read_flac(encode_flac(decoded.samples))
     recording.require_speech()
     used = in_band(recording, Band.shared_by([recording]))
     if isinstance(engine, ClassicEngine):

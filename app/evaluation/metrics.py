@@ -10,7 +10,7 @@ from pydantic import BaseModel
 from app.evaluation.trials import Trials
 from app.features.frames import Doubles
 
-Counts = NDArray[np.int64]
+Weights = NDArray[np.int64]
 
 TARGET_PRIOR = 0.01  # of minDCF, where a miss and a false acceptance cost the same
 REPLICATES = 500
@@ -52,10 +52,10 @@ class Scorer:
         self._thresholds, self._ranks = np.unique(trials.genuine["score"], return_inverse=True)
         self._cleared = np.searchsorted(self._thresholds, trials.impostors["score"], "right")
 
-    def tradeoff(self, counts: Counts) -> Tradeoff:
+    def tradeoff(self, counts: Weights) -> Tradeoff:
         return self._tradeoff(*self._weights(counts))
 
-    def figures(self, counts: Counts) -> dict[str, float]:
+    def figures(self, counts: Weights) -> dict[str, float]:
         """Rates are fractions. A figure is NaN if the counted speakers have no trial for it."""
         genuine, (weights, pair_weights) = self._genuine, self._weights(counts)
         tradeoff = self._tradeoff(weights, pair_weights)
@@ -74,12 +74,12 @@ class Scorer:
             "identify_ms": float(np.median(times)) if len(times) else np.nan,
         }
 
-    def _weights(self, counts: Counts) -> tuple[Counts, Counts]:
+    def _weights(self, counts: Weights) -> tuple[Weights, Weights]:
         """An impostor's claim depends on two speakers."""
         pairs = counts[self._impostors["speaker"]] * counts[self._impostors["claimed"]]
         return counts[self._genuine["speaker"]], pairs
 
-    def _tradeoff(self, weights: Counts, pair_weights: Counts) -> Tradeoff:
+    def _tradeoff(self, weights: Weights, pair_weights: Weights) -> Tradeoff:
         size = len(self._thresholds) + 1
         below = np.bincount(self._ranks + 1, weights, size).cumsum()
         stopped = np.bincount(self._cleared, pair_weights, size).cumsum()
@@ -87,13 +87,13 @@ class Scorer:
             return Tradeoff(below / below[-1], 1 - stopped / stopped[-1])
 
 
-def _share(happened: NDArray[np.bool_], weights: Counts) -> float:
+def _share(happened: NDArray[np.bool_], weights: Weights) -> float:
     total = weights.sum()
     return float(weights[happened].sum() / total) if total else np.nan
 
 
 def bootstrap(
-    figures: Callable[[Counts], dict[str, float]], num_speakers: int
+    figures: Callable[[Weights], dict[str, float]], num_speakers: int
 ) -> dict[str, Estimate | None]:
     """Draw the speakers again with replacement: one person's trials are not independent."""
     rng = np.random.default_rng(0)

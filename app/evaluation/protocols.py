@@ -8,7 +8,7 @@ from types import MappingProxyType
 
 
 @dataclass(frozen=True)
-class Division:
+class Partition:
     enroll: Sequence[Path]
     test: Sequence[Path]
 
@@ -18,14 +18,14 @@ class Division:
         return not {path.parent for path in self.enroll}.isdisjoint(p.parent for p in self.test)
 
 
-Rounds = dict[str, Division]
+Rounds = dict[str, Partition]
 """By the word that is enrolled, or under "" alone. Each round has its own galleries."""
 
 
 @dataclass(frozen=True)
 class Protocol:
     name: str
-    divide: Callable[[Sequence[Path]], Rounds]
+    partition: Callable[[Sequence[Path]], Rounds]
     summary: str
     needs: str
 
@@ -33,15 +33,15 @@ class Protocol:
 def _sessions(files: Sequence[Path]) -> Rounds:
     first = min(path.parent for path in files)
     if others := [path for path in files if path.parent != first]:
-        return {"": Division([path for path in files if path.parent == first], others)}
+        return {"": Partition([path for path in files if path.parent == first], others)}
     middle = (len(files) + 1) // 2
-    return {"": Division(files[:middle], files[middle:])}
+    return {"": Partition(files[:middle], files[middle:])}
 
 
 def _one_word(files: Sequence[Path]) -> Rounds:
     words = {path: word_of(path) for path in files}
     return {
-        word: Division(
+        word: Partition(
             [path for path in files if words[path] == word],
             [path for path in files if words[path] != word],
         )
@@ -56,7 +56,7 @@ def word_of(path: Path) -> str:
 def _split(files: Sequence[Path]) -> Rounds:
     count = max(1, round(len(files) / 5)) if len(files) > 1 else 0
     test = [files[(index + 1) * len(files) // count - 1] for index in range(count)]
-    return {"": Division(sorted(set(files) - set(test)), test)}
+    return {"": Partition(sorted(set(files) - set(test)), test)}
 
 
 _PROTOCOLS = (

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtr
 
-from app.evaluation.experiment import Experiment, Record
+from app.evaluation.experiment import EngineRun, Experiment
 from app.evaluation.metrics import Scorer, Tradeoff, bootstrap
 from app.evaluation.report import (
     Confusion,
@@ -37,14 +37,14 @@ def as_text(name: object) -> str:
 def summarize(experiment: Experiment, folder: Path, speakers: Mapping[str, list[Path]]) -> Report:
     names = [as_text(name) for name in speakers]
     words = [as_text(word) for word in experiment.round_names]
-    divisions = [division for rounds in experiment.rounds for division in rounds.values()]
+    partitions = [partition for rounds in experiment.rounds for partition in rounds.values()]
     counts = Counts(
         speakers=sum(map(bool, experiment.rounds)),
         files=sum(map(len, speakers.values())),
-        enrolled_files=len({path for division in divisions for path in division.enroll}),
+        enrolled_files=len({path for partition in partitions for path in partition.enroll}),
         tested_files=len(experiment.tested),
-        unusable_files=len(experiment.library.faults),
-        trials=len(experiment.records[0].genuine),
+        unusable_files=len(experiment.loader.faults),
+        trials=len(experiment.runs[0].genuine),
     )
     return Report(
         folder=as_text(folder.resolve().name),
@@ -52,8 +52,8 @@ def summarize(experiment: Experiment, folder: Path, speakers: Mapping[str, list[
         max_false_match_rate=experiment.max_false_match_rate,
         counts=counts,
         warnings=list(_warnings(experiment, names, counts)),
-        engines=[_engine(record, folder, names, words) for record in experiment.records],
-        unusable=faults_in(folder, experiment.library.faults),
+        engines=[_engine(run, folder, names, words) for run in experiment.runs],
+        unusable=faults_in(folder, experiment.loader.faults),
     )
 
 
@@ -84,7 +84,7 @@ def _warnings(experiment: Experiment, names: Sequence[str], counts: Counts) -> I
             "There are too few test recordings to check the promise of naming at most "
             f"{100 * experiment.max_false_match_rate:g}% of strangers."
         )
-    engines = [record.recognizer.engine.name for record in experiment.records]
+    engines = [run.recognizer.engine.name for run in experiment.runs]
     if variations := [name for name in engines if "," in name]:
         yield (
             f"A variation decides with its plain engine's calibration. Judge "
@@ -97,19 +97,19 @@ def _listed(names: Sequence[str]) -> str:
     return ", ".join(names[:NAMES_SHOWN]) + more
 
 
-def _engine(record: Record, folder: Path, names: list[str], words: list[str]) -> EngineReport:
-    trials = record.trials
+def _engine(run: EngineRun, folder: Path, names: list[str], words: list[str]) -> EngineReport:
+    trials = run.trials
     scorer, genuine = Scorer(trials), trials.genuine
     right = genuine["first"] == genuine["speaker"]
     pairs = Counter(zip(genuine["speaker"].tolist(), genuine["first"].tolist(), strict=True))
     refused = {
         subject if isinstance(subject, Path) else folder / names[subject]: reason
-        for subject, reason in record.refusals.items()
+        for subject, reason in run.refusals.items()
     }
     return EngineReport(
-        name=record.recognizer.engine.name,
+        name=run.recognizer.engine.name,
         metrics=bootstrap(scorer.figures, len(names)),
-        enroll_ms=1000 * float(np.median(record.enrollment_seconds)),
+        enroll_ms=1000 * float(np.median(run.enrollment_seconds)),
         rate_by_speaker=_rates(right, genuine["speaker"], names),
         rate_by_word=dict(sorted(_rates(right, genuine["round"], words).items()))
         if any(words)

@@ -40,11 +40,11 @@ def main() -> None:
     resuming = given.parts and SAVED.exists()
     results = Results.model_validate_json(SAVED.read_text()) if resuming else Results()
     with TemporaryDirectory(prefix="voiceid-bench-") as scratch:
-        bench = Workbench(given.public.resolve(), Path(scratch), results)
+        bench = Workbench(given.public.resolve(), Path(scratch))
         for part in given.parts or PARTS:
             started, results.parts[part] = time.perf_counter(), []
             for row in PARTS[part](bench):
-                print(*filter(None, row.cells(results.scale)), sep="  |  ", flush=True)
+                print(*filter(None, row.cells()), sep="  |  ", flush=True)
                 results.parts[part].append(row)
                 SAVED.write_text(results.model_dump_json())
                 results.publish(PAGE, PARTS)

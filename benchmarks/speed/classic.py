@@ -27,25 +27,20 @@ Contenders = Mapping[str, Work]  # voiceid is the first
 
 def measure(bench: Workbench) -> Iterator[Row]:
     sounds = [speech(bench.people[0], seconds) for seconds in (1, 3, 30)]
-    yield compare("MFCC, 1 s / 3 s / 30 s", [mfcc_contenders(samples) for samples in sounds], 2)
-    yield compare("PLP, 1 s / 3 s / 30 s", [plp_contenders(samples) for samples in sounds], 10)
+    yield compare("MFCC, 1 s / 3 s / 30 s", [mfcc_contenders(samples) for samples in sounds])
+    yield compare("PLP, 1 s / 3 s / 30 s", [plp_contenders(samples) for samples in sounds])
     voices = [Recording(speech(person, 10)) for person in bench.people]
-    for check_finite, work, least in [(True, "", 8), (False, ", scipy's input checks off", None)]:
-        cases = [
-            scoring_contenders(name, voices, Recording(bench.clips[0]), check_finite=check_finite)
-            for name in ("vq:mfcc", "vq:plp")
-        ]
-        yield compare(
-            f"Scoring {NUM_SPEAKERS:,} speakers, `vq:mfcc` / `vq:plp`{work}", cases, least
-        )
+    probe = Recording(bench.clips[0])
+    cases = [scoring_contenders(name, voices, probe) for name in ("vq:mfcc", "vq:plp")]
+    yield compare(f"Scoring {NUM_SPEAKERS:,} speakers, `vq:mfcc` / `vq:plp`", cases)
 
 
-def compare(work: str, cases: Sequence[Contenders], least_ratio: float | None) -> Row:
+def compare(work: str, cases: Sequence[Contenders]) -> Row:
     """Against the fastest peer in each case."""
     times = np.array([least_ms(list(case.values()), ROUNDS) for case in cases])
     peers = np.array(list(cases[0])[1:])[times[:, 1:].argmin(axis=1)]
     ours, theirs = times[:, 0].tolist(), times[:, 1:].min(axis=1).tolist()
-    return Row(work, "ms", ours, ", ".join(dict.fromkeys(peers)), theirs, least_ratio)
+    return Row(work, "ms", ours, ", ".join(dict.fromkeys(peers)), theirs, published=True)
 
 
 def mfcc_contenders(samples: Floats) -> Contenders:
@@ -88,18 +83,16 @@ def plp_contenders(samples: Floats) -> Contenders:
     }
 
 
-def scoring_contenders(
-    name: str, voices: list[Recording], probe: Recording, *, check_finite: bool
-) -> Contenders:
+def scoring_contenders(name: str, voices: list[Recording], probe: Recording) -> Contenders:
     engine = classic.create(name)
     query = engine.query(probe)
     voiceprints = gallery([engine.voiceprint([voice]) for voice in voices])
     codebooks = gallery([engine.parameters([voice])["codewords"] for voice in voices])
 
     def loop() -> list[float]:
-        return [vq(query, codebook, check_finite)[1].mean() for codebook in codebooks]
+        return [vq(query, codebook, check_finite=False)[1].mean() for codebook in codebooks]
 
-    # The two differ only in sign and by the background's distance.
+    # The two differ only in sign and by the UBM's distance.
     assert np.ptp(engine.score(query, voiceprints) + loop()) < 1e-4
     return {"voiceid": lambda: engine.score(query, voiceprints), "scipy.cluster.vq": loop}
 

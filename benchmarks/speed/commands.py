@@ -7,7 +7,7 @@ import numpy as np
 from app.services.container import Services
 from app.settings import Settings
 from benchmarks.servers import SERVE, running
-from benchmarks.speed.crowd import Crowd
+from benchmarks.speed.synthetic import SyntheticSpeakers
 from benchmarks.speed.table import Row
 from benchmarks.speed.workbench import NUM_ENROLLED, Workbench, command, speech
 from tests.audio.media import wav
@@ -53,7 +53,7 @@ def each_command(bench: Workbench) -> Iterator[Row]:
 
 def transfer(bench: Workbench) -> Iterator[Row]:
     source, target = bench.empty_data(), bench.empty_data(engine="compact")
-    Crowd(bench, "compact").fill(source, "default", NUM_MOVED, bench.clips)
+    SyntheticSpeakers(bench, "compact").fill(source, "default", NUM_MOVED, bench.clips)
     archive, size = bench.scratch / "speakers.zip", f"{NUM_MOVED:,} speakers of 3 s"
     yield Row(f"`voiceid export`, {size}", "s", [command(source, "export", archive)])
     seconds = command(target, "import", archive)

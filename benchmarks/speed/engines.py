@@ -36,7 +36,9 @@ def each_engine(bench: Workbench) -> Iterator[Row]:
             fields = {"engine": name, "collection": number}
             server.post("/speakers", bench.clips[1], name="first", **fields)
             cases = list(zip(files, REPEATS, strict=True))
-            times = [enroll_ms(server, file, repeats, **fields) for file, repeats in cases]
+            times = [
+                enroll_ms(server, file, repeats, force=True, **fields) for file, repeats in cases
+            ]
             yield Row(f"Enroll, `{name}`, {LENGTHS_TITLE}", "ms", times)
             server.post("/identify", bench.clips[1], **fields)
             times = [uploads(server, "/identify", [f], **fields).latency_ms(n) for f, n in cases]

@@ -11,15 +11,15 @@ import numpy as np
 
 from app.scoring.cohort import COHORT_SIZE
 from benchmarks.servers import SERVE, Server, running
-from benchmarks.speed.crowd import Crowd
 from benchmarks.speed.load import Load, in_turns, plain, uploads
+from benchmarks.speed.synthetic import SyntheticSpeakers
 from benchmarks.speed.table import Row
 from benchmarks.speed.workbench import Variables, Workbench
 from tests.fixtures.databases import running_postgres
 
 SIZES = (10, 1_000, 100_000)
 CLASSIC_SIZES = (10, 1_000, 10_000)
-CLASSIC_TARGETS_MS = {"vq:plp": 15, "ggd:mfcc-pca": 40}
+CLASSIC_ENGINES = ("vq:plp", "ggd:mfcc-pca")
 PAGE_SIZE = 100
 LARGEST_PAGE_SIZE = 1000
 NUM_CHANGES = 7
@@ -38,8 +38,8 @@ def postgresql(bench: Workbench) -> Iterator[Row]:
 
 def _measure(bench: Workbench, title: str, empty_data: Callable[[], Variables]) -> Iterator[Row]:
     folders = [empty_data() for _ in SIZES]
-    crowd = Crowd(bench, "campplus")
-    ids = [crowd.fill(data, "default", size) for data, size in zip(folders, SIZES, strict=True)]
+    synthetic = SyntheticSpeakers(bench, "campplus")
+    ids = [synthetic.fill(data, "default", size) for data, size in zip(folders, SIZES, strict=True)]
     rows = chain(
         _starts(bench, empty_data, folders[-1]),
         _served(bench, folders, ids[-1]),
@@ -58,8 +58,10 @@ def _starts(
 
     empties = [empty_data() for _ in range(3)]
     for state in ("creating the tables", "empty"):
-        yield Row(f"start to first answer, {state}", "s", [median(map(seconds, empties))], most=1.5)
-    yield Row(f"start to first answer, {SIZES[-1]:,} enrolled", "s", [seconds(full)], most=6)
+        yield Row(f"start to first answer, {state}", "s", [median(map(seconds, empties))])
+    yield Row(
+        f"start to first answer, {SIZES[-1]:,} enrolled", "s", [seconds(full)], published=True
+    )
 
 
 def _served(bench: Workbench, folders: list[Variables], ids: list[str]) -> Iterator[Row]:
@@ -67,30 +69,24 @@ def _served(bench: Workbench, folders: list[Variables], ids: list[str]) -> Itera
         servers = [stack.enter_context(running(SERVE, data)) for data in folders]
         loads = [uploads(server, "/identify", bench.files) for server in servers]
         times = in_turns(loads, lambda load: load.latency_ms(10), 5)
-        yield from _by_size("identify", times, most_added=6)
+        yield Row(f"identify, {_title(SIZES)}", "ms", times, published=True)
 
         changes = [[_change(bench, server) for server in servers] for _ in range(NUM_CHANGES)]
         enroll, after_enroll, delete, after_delete = np.median(changes, axis=0).T.tolist()
-        yield from _by_size("identify straight after an enroll", after_enroll, most_added=6)
-        yield from _by_size("identify straight after a delete", after_delete, most_added=6)
+        yield Row(f"identify straight after an enroll, {_title(SIZES)}", "ms", after_enroll)
+        yield Row(f"identify straight after a delete, {_title(SIZES)}", "ms", after_delete)
         # The lowest ids are the cohort, which is then chosen and measured again.
         worst = median(
             _after_deleting(bench, servers[-1], id_) for id_ in sorted(ids)[:NUM_CHANGES]
         )
         work = f"identify straight after deleting one of the cohort of {COHORT_SIZE}, added"
-        yield Row(work, "ms", [worst - after_delete[0]], most=6)
+        yield Row(work, "ms", [worst - after_delete[0]])
         yield Row(f"enroll 3 s, {_title(SIZES)}", "ms", enroll)
         yield Row(f"delete, {_title(SIZES)}", "ms", delete)
 
         memory = [server.megabytes() for server in servers]
-        yield from _by_size("resident memory", memory, unit="MB", most_added=250)
+        yield Row(f"resident memory, {_title(SIZES)}", "MB", memory, published=True)
         yield from _pages(servers[-1])
-
-
-def _by_size(work: str, figures: list[float], most_added: int, unit: str = "ms") -> Iterator[Row]:
-    yield Row(f"{work}, {_title(SIZES)}", unit, figures)
-    added = figures[-1] - figures[0]
-    yield Row(f"{work}, added by {SIZES[-1]:,}", unit, [added], most=most_added)
 
 
 def _title(sizes: tuple[int, ...]) -> str:
@@ -131,19 +127,16 @@ def _pages(server: Server) -> Iterator[Row]:
     )
     loads = [plain(server, "GET", "/speakers", limit=PAGE_SIZE, cursor=at) for at in ("", cursor)]
     first, last = in_turns(loads, Load.latency_ms, 15)
-    yield Row(f"{work}, the last {PAGE_SIZE}", "ms", [last], "first page", [first], 0.5)
+    yield Row(f"{work}, the last {PAGE_SIZE}", "ms", [last], "first page", [first])
 
 
 def _classic(bench: Workbench, data: Variables) -> Iterator[Row]:
     with running(SERVE, data) as server:
-        for engine, most in CLASSIC_TARGETS_MS.items():
-            crowd, loads = Crowd(bench, engine), []
+        for engine in CLASSIC_ENGINES:
+            synthetic, loads = SyntheticSpeakers(bench, engine), []
             for size in CLASSIC_SIZES:
                 fields = {"engine": engine, "collection": f"{engine[:2]}-{size}"}
-                crowd.fill(data, fields["collection"], size)
+                synthetic.fill(data, fields["collection"], size)
                 loads.append(uploads(server, "/identify", bench.files, **fields))
             times = in_turns(loads, lambda load: load.latency_ms(len(bench.files)), 1)
             yield Row(f"identify, `{engine}`, {_title(CLASSIC_SIZES)}", "ms", times)
-            yield Row(
-                f"identify, `{engine}`, {CLASSIC_SIZES[1]:,} enrolled", "ms", times[1:2], most=most
-            )

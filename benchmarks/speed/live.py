@@ -24,7 +24,7 @@ def measure(bench: Workbench) -> Iterator[Row]:
         with running(SERVE, bench.empty_data(engine=engine)) as server:
             bench.enroll(server)
             times = [server.post("/timeline", path).elapsed.total_seconds() for path in paths]
-            yield Row(f"`POST /timeline`, `{engine}`, 30 s / 10 min", "s", times)
+            yield Row(f"`POST /timeline`, `{engine}`, 30 s / 10 min", "s", times, published=True)
             times = [_stream_seconds(server, sounds[:count]) for count in (1, NUM_STREAMS)]
             work = f"`WS /stream`, `{engine}`, {STREAM_SECONDS} s at full speed"
             yield Row(f"{work}, 1 / {NUM_STREAMS} at once", "s", times)

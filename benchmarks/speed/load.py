@@ -12,12 +12,9 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import cycle, islice
 from statistics import median
-from typing import TypeVar
 from uuid import uuid4
 
 from benchmarks.servers import Server
-
-Entry = TypeVar("Entry")
 
 CONTENT_LENGTH = re.compile(rb"content-length: (\d+)", re.IGNORECASE)
 TIMEOUT_SECONDS = 120

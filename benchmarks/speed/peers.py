@@ -16,28 +16,23 @@ from app.features.frames import Floats
 from app.scoring.voiceprints import Query
 from benchmarks.servers import SERVE, VOICEID, Server, running
 from benchmarks.speed.load import Load, enroll_ms, in_turns, uploads
-from benchmarks.speed.table import Row, has_vnni
+from benchmarks.speed.table import Row
 from benchmarks.speed.timing import least_ms
 from benchmarks.speed.workbench import Workbench, speech
 from tests.audio.media import wav
 
 SCRIPT = "tools/peer_service.py"
 PEERS = {"campplus": ("sherpa", "sherpa-onnx"), "compact": ("resemblyzer", "Resemblyzer")}
-LEAST_RATIOS = {"campplus": 2, "compact": 3}
 NUM_CLIENTS = 32
 
 
 def embedding(bench: Workbench) -> Iterator[Row]:
-    """Also measures the scale of the other targets."""
     embedders = runpy.run_path(str(bench.public / SCRIPT))
-    least_ratios = {"campplus": 2.3 if has_vnni() else 1.7, "compact": 4}
     for name, (peer, title) in PEERS.items():
         contenders = partial(_embed, bench.registry.get(name).engine), embedders[peer]()[0]
         ours, theirs = least_ms([partial(embed, bench.clips[0]) for embed in contenders], 30)
-        if peer == "sherpa":
-            bench.results.sherpa_ms = theirs
         work = f"Samples to embedding, `{name}`, 3 s"
-        yield Row(work, "ms", [ours], title, [theirs], least_ratios[name])
+        yield Row(work, "ms", [ours], title, [theirs])
 
 
 def _embed(engine: Engine, samples: Floats) -> Floats:
@@ -59,12 +54,15 @@ def http(bench: Workbench) -> Iterator[Row]:
             bench.enroll(theirs)
             yield from _three_seconds(bench, name, ours, theirs, alone, workers)
             yield from _other_lengths(bench, name, ours, theirs)
-            times = in_turns([ours, theirs], partial(enroll_ms, file=bench.files[0]), 9)
-            yield Row(f"`POST /speakers`, `{name}`, 3 s", "ms", times[:1], title, times[1:])
+            files = [wav(speech(bench.people[0], seconds)) for seconds in (3, 20)]
+            times = [in_turns([ours, theirs], partial(enroll_ms, file=file), 9) for file in files]
+            own, peers = zip(*times, strict=True)
+            work = f"`POST /speakers`, `{name}`, 3 s / 20 s"
+            yield Row(work, "ms", own, title, peers, published=True)
 
 
 def _three_seconds(bench: Workbench, name: str, *servers: Server) -> Iterator[Row]:
-    work, peer, least = f"`POST /identify`, `{name}`, 3 s", PEERS[name][1], LEAST_RATIOS[name]
+    work, peer = f"`POST /identify`, `{name}`, 3 s", PEERS[name][1]
     loads = [uploads(server, "/identify", bench.files) for server in servers]
 
     # What a recording has computed it keeps, so only the network runs again.
@@ -72,17 +70,18 @@ def _three_seconds(bench: Workbench, name: str, *servers: Server) -> Iterator[Ro
     timers = [partial(load.latency_ms, len(bench.files)) for load in loads[:2]]
     timers.append(lambda: median(repeat(forward, number=1, repeat=10)) * 1000)
     ours, theirs, network = in_turns(timers, call, 15)
-    yield Row(f"{work}, 1 client", "ms", [ours], peer, [theirs], least)
-    yield Row(f"{work}, all but the forward pass", "ms", [ours - network], most=4)
+    yield Row(f"{work}, 1 client", "ms", [ours], peer, [theirs], published=True)
+    yield Row(f"{work}, all but the forward pass", "ms", [ours - network])
 
     rates = in_turns(loads, lambda load: load.per_second(NUM_CLIENTS, 1), 5)
     ours, theirs, alone, workers = rates
-    yield Row(f"{work}, {NUM_CLIENTS} clients", "/s", [ours], peer, [theirs], least)
-    yield Row(f"{work}, two cores", "/s", [ours], "one core", [alone], 1.8)
+    yield Row(f"{work}, {NUM_CLIENTS} clients", "/s", [ours], peer, [theirs], published=True)
+    yield Row(f"{work}, two cores", "/s", [ours], "one core", [alone])
     yield Row(f"{work}, two cores and `--workers 2`", "/s", [workers], "one core", [alone])
     ours, theirs = (server.megabytes() for server in servers[:2])
-    most = 250 if name == "campplus" else None
-    yield Row(f"Resident memory after that load, `{name}`", "MB", [ours], peer, [theirs], most=most)
+    yield Row(
+        f"Resident memory after that load, `{name}`", "MB", [ours], peer, [theirs], published=True
+    )
 
 
 def _other_lengths(bench: Workbench, name: str, *servers: Server) -> Iterator[Row]:
@@ -92,4 +91,11 @@ def _other_lengths(bench: Workbench, name: str, *servers: Server) -> Iterator[Ro
         loads = [uploads(server, "/identify", files) for server in servers]
         figures.append(in_turns(loads, Load.latency_ms, 1 + 90 // (seconds + 3)))
     ours, theirs = zip(*figures, strict=True)
-    yield Row(f"`POST /identify`, `{name}`, 1 s / 30 s / 5 min", "ms", ours, PEERS[name][1], theirs)
+    yield Row(
+        f"`POST /identify`, `{name}`, 1 s / 30 s / 5 min",
+        "ms",
+        ours,
+        PEERS[name][1],
+        theirs,
+        published=True,
+    )

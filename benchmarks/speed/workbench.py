@@ -17,7 +17,6 @@ from app.features.frames import FRAME_STEP, SAMPLE_RATE, Floats
 from app.scoring.registry import Registry
 from benchmarks.enrolled import Person, read_people
 from benchmarks.servers import VOICEID, Server, environment
-from benchmarks.speed.table import Results
 from tests.audio.media import wav
 
 NUM_PEOPLE = 20
@@ -32,7 +31,6 @@ Variables = Mapping[str, object]  # settings, by their names without VOICEID_
 class Workbench:
     public: Path
     scratch: Path
-    results: Results
 
     @cached_property
     def people(self) -> list[Person]:

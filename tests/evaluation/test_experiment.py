@@ -8,7 +8,7 @@ import pytest
 from app.audio.bandwidth import telephone_band
 from app.engines.classic import ClassicEngine
 from app.errors import AppError
-from app.evaluation import experiment, library, panel
+from app.evaluation import experiment, galleries, loader
 from tests.support import RATE, clip, enroll, identify, samples, send, wav
 
 NOISE = np.random.default_rng(0).normal(0, 0.05, 2 * RATE)
@@ -123,9 +123,9 @@ def test_one_word_tests_the_other_words_in_each_round(words, run):
 
 def test_each_file_is_decoded_once_and_prepared_once_an_engine(words, run, monkeypatch):
     decoded, prepared = Counter(), Counter()
-    read, query = library.read_recording, ClassicEngine.query
+    read, query = loader.read_recording, ClassicEngine.query
     monkeypatch.setattr(
-        library, "read_recording", lambda path, limits: decoded.update([path]) or read(path, limits)
+        loader, "read_recording", lambda path, limits: decoded.update([path]) or read(path, limits)
     )
 
     def counted_query(engine, recording):
@@ -167,7 +167,7 @@ def test_memory_does_not_grow_with_the_audio(voices, put, run):
 def test_large_folders_keep_a_share_of_the_claims_and_of_the_probes(voices, run, monkeypatch):
     whole = run(voices)
     monkeypatch.setattr(experiment, "MAX_CLAIMS", 6)
-    for module in ("app.scoring.gallery", panel.__name__):
+    for module in ("app.scoring.gallery", galleries.__name__):
         monkeypatch.setattr(f"{module}.COHORT_SIZE", 2)
     part = run(voices)
     assert [sum(report.engines[0].scores.impostors) for report in (whole, part)] == [12, 6]

@@ -33,11 +33,11 @@ class Model(Protocol):
 
 
 class CodebookModel:
-    """Scores by how much nearer the frames lie to a speaker's codewords than to the background."""
+    """Scores by how much nearer the frames lie to a speaker's codewords than to the UBM."""
 
-    def __init__(self, size: int, background: UBM) -> None:
+    def __init__(self, size: int, ubm: UBM) -> None:
         self._size = size
-        self._background = _distance_coefficients(background.codebook())
+        self._ubm = _distance_coefficients(ubm.codebook())
 
     def prepare(self, features: Floats) -> Floats:
         return features
@@ -62,22 +62,22 @@ class CodebookModel:
             distances: Floats = np.sqrt(np.abs(squares, out=squares), out=squares)
             return distances
 
-        usual: np.float32 = nearest_distances(self._background @ statistics).mean()
+        usual: np.float32 = nearest_distances(self._ubm @ statistics).mean()
         return usual - _mean_over_frames(nearest_distances, voiceprints, statistics)
 
 
 class MixtureModel:
-    """Scores by the mean log-likelihood of a frame, less that under the background."""
+    """Scores by the mean log-likelihood of a frame, less that under the UBM."""
 
-    def __init__(self, size: int, background: UBM, *, family: type[Densities]) -> None:
+    def __init__(self, size: int, ubm: UBM, *, family: type[Densities]) -> None:
         self._size = size
         self._family = family
-        self._background = background
-        self._background_coefficients = background.mixture().coefficients()
+        self._ubm = ubm
+        self._ubm_coefficients = ubm.mixture().coefficients()
 
     def prepare(self, features: Floats) -> Floats:
         # Clamped, no frame has zero likelihood, and one wild frame cannot outweigh the rest.
-        return self._background.standardise(features).clip(-LIMIT, LIMIT)
+        return self._ubm.standardise(features).clip(-LIMIT, LIMIT)
 
     def voiceprint(self, frames: Floats) -> Floats:
         rows = fit_mixture(frames, self._family, self._size).coefficients()
@@ -90,7 +90,7 @@ class MixtureModel:
 
     def score(self, frames: Floats, voiceprints: Floats) -> Floats:
         usual: np.float32 = log_sum_exp(
-            self._background_coefficients @ Gaussians.statistics(frames)
+            self._ubm_coefficients @ Gaussians.statistics(frames)
         ).mean()
         return _mean_over_frames(log_sum_exp, voiceprints, self._family.statistics(frames)) - usual
 

@@ -1,4 +1,4 @@
-"""Speech at large, as one shipped Gaussian mixture for each feature set.
+"""The universal background model: speech at large, as one Gaussian mixture a feature set.
 
 It gives the scale on which mixtures are fitted, and a score to measure each speaker's against.
 """

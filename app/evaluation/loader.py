@@ -1,4 +1,4 @@
-"""Hears a folder's files as the service would, decoding each only once."""
+"""Loads a folder's files as the service would, decoding each only once."""
 
 import threading
 import time
@@ -33,22 +33,22 @@ class Decoded:
     seconds_taken: float
 
 
-class Library:
-    """Audio that is needed twice waits in `shelf`, a temporary file. Threads may share it."""
+class RecordingLoader:
+    """Audio that is needed twice waits in `cache`, a temporary file. Threads may share it."""
 
-    def __init__(self, limits: AudioLimits, shelf: IO[bytes]) -> None:
+    def __init__(self, limits: AudioLimits, cache: IO[bytes]) -> None:
         self.faults: dict[Path, str] = {}
         self._limits = limits
-        self._shelf = shelf
-        self._shelved: dict[Path, tuple[int, str, float]] = {}
+        self._cache = cache
+        self._cached: dict[Path, tuple[int, str, float]] = {}
         self._lock = threading.Lock()
 
-    def take(self, path: Path, *, keep: bool = False) -> Decoded | None:
+    def load(self, path: Path, *, keep: bool = False) -> Decoded | None:
         """None if the file cannot be used; `faults` then says why."""
         if path in self.faults:
             return None
-        if path in self._shelved:
-            return self._from_shelf(*self._shelved[path])
+        if path in self._cached:
+            return self._from_cache(*self._cached[path])
         started = time.thread_time()
         try:
             recording = read_recording(path, self._limits)
@@ -59,11 +59,11 @@ class Library:
         digest = sample_digest(recording)
         if keep:
             with self._lock:
-                self._shelved[path] = self._shelf.seek(0, SEEK_END), digest, seconds
-                np.save(self._shelf, recording.samples)
+                self._cached[path] = self._cache.seek(0, SEEK_END), digest, seconds
+                np.save(self._cache, recording.samples)
         return Decoded(recording, digest, seconds)
 
-    def _from_shelf(self, offset: int, digest: str, seconds: float) -> Decoded:
+    def _from_cache(self, offset: int, digest: str, seconds: float) -> Decoded:
         with self._lock:
-            self._shelf.seek(offset)
-            return Decoded(Recording(np.load(self._shelf)), digest, seconds)
+            self._cache.seek(offset)
+            return Decoded(Recording(np.load(self._cache)), digest, seconds)

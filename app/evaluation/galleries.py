@@ -15,7 +15,7 @@ from app.scoring.registry import Recognizer
 from app.scoring.voiceprints import Probe, Profile, Query, Unusable
 
 
-class Group:
+class MemoryGallery:
     """A gallery, with the probes of those members whom it will ask for."""
 
     def __init__(self, recognizer: Recognizer) -> None:
@@ -35,7 +35,7 @@ class Group:
         return {speaker_id: self._probes[speaker_id] for speaker_id in ids}
 
 
-class Panel:
+class RoundGalleries:
     """All the speakers together, and in two halves: each half's speakers are the other's strangers.
 
     Once everyone is added, threads may share it.
@@ -44,8 +44,8 @@ class Panel:
     def __init__(self, recognizer: Recognizer, number: int, max_false_match_rate: float) -> None:
         self._number = number
         self._limit = max_false_match_rate
-        self._everyone = Group(recognizer)
-        self._halves = Group(recognizer), Group(recognizer)
+        self._everyone = MemoryGallery(recognizer)
+        self._halves = MemoryGallery(recognizer), MemoryGallery(recognizer)
         self._speakers: dict[str, int] = {}
         self._half_of: dict[int, int] = {}
 

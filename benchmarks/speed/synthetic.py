@@ -25,7 +25,7 @@ LARGE_PROBES_BYTES = 10_000
 SINCE = datetime(2020, 1, 1, tzinfo=UTC)
 
 
-class Crowd:
+class SyntheticSpeakers:
     """Each voiceprint is a random blend of a few real ones."""
 
     def __init__(self, bench: Workbench, engine: str) -> None:
