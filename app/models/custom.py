@@ -6,8 +6,8 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError, Message  # type: ignore[import-untyped]
 
-from app.engines.neural.engine import MAX_WINDOW_FRAMES, MIN_WINDOW_FRAMES, NeuralEngine
 from app.errors import AppError, Problem
+from app.models.embedder import MAX_WINDOW_FRAMES, MIN_WINDOW_FRAMES, Embedder
 
 MIN_SIZE = 2
 MAX_SIZE = 4096
@@ -29,17 +29,17 @@ def require_self_contained(content: bytes) -> bytes:
     return content
 
 
-def check_embedder(open_engine: Callable[[], NeuralEngine]) -> NeuralEngine:
+def check_embedder(open_embedder: Callable[[], Embedder]) -> Embedder:
     """Open a model, and run it on the shortest and the longest window that it will meet."""
     try:
-        engine = open_engine()
+        embedder = open_embedder()
     except Exception as error:  # ONNX Runtime's errors share no narrower base.
         raise _invalid(f"ONNX Runtime cannot load the model. Export it again. {error}") from error
-    front_end = engine.front_end
+    front_end = embedder.front_end
     random = np.random.default_rng(0)
     try:
         short, long = (
-            engine.embed(random.standard_normal((length, front_end.bands), np.float32))
+            embedder.embed(random.standard_normal((length, front_end.bands), np.float32))
             for length in (MIN_WINDOW_FRAMES, MAX_WINDOW_FRAMES)
         )
     except Exception as error:
@@ -57,7 +57,7 @@ def check_embedder(open_engine: Callable[[], NeuralEngine]) -> NeuralEngine:
             "The model's output is not finite, or does not depend on its input. Check the export "
             "and the front-end options."
         )
-    return engine
+    return embedder
 
 
 def _tensors(message: Message) -> Iterator[onnx.TensorProto]:

@@ -19,8 +19,8 @@ from uuid import uuid4
 
 from filelock import FileLock
 
-from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError, Problem
+from app.models.embedder import Embedder
 from app.models.frontend import FrontEnd
 
 COMPACT = "compact"
@@ -33,10 +33,10 @@ MODEL_FILE = "model.onnx"
 
 
 @dataclass(frozen=True)
-class Staged:
+class PendingInstall:
     """A checked model that is not live yet. Files written into `folder` go live with it."""
 
-    engine: NeuralEngine
+    network: Embedder
     folder: Path
 
 
@@ -74,10 +74,10 @@ class ModelStore:
             return COMPACT_MODEL.parent
         return self.folder / name / self._manifest(name).build
 
-    def load(self, name: str) -> NeuralEngine:
+    def load(self, name: str) -> Embedder:
         if name == COMPACT:
             digest = hashlib.sha256(COMPACT_MODEL.read_bytes()).hexdigest()
-            return NeuralEngine(name, COMPACT_MODEL, FrontEnd(), digest, COMPACT_WINDOW_FRAMES)
+            return Embedder(name, COMPACT_MODEL, FrontEnd(), digest, COMPACT_WINDOW_FRAMES)
         manifest = self._manifest(name)
         try:
             return self._open(name, manifest)
@@ -89,7 +89,7 @@ class ModelStore:
     @contextmanager
     def install(
         self, name: str, source: Path, front_end: FrontEnd | None = None
-    ) -> Iterator[Staged]:
+    ) -> Iterator[PendingInstall]:
         """Build and check a model, and publish it when the block ends without an error."""
         # These import onnx, which a running service does without.
         from app.models.campplus.build import build_campplus
@@ -108,7 +108,7 @@ class ModelStore:
             staging.mkdir()
             try:
                 _write_durably(staging / MODEL_FILE, model)
-                yield Staged(check_embedder(lambda: self._open(name, manifest)), staging)
+                yield PendingInstall(check_embedder(lambda: self._open(name, manifest)), staging)
                 _write_durably(staging / MANIFEST_FILE, json.dumps(asdict(manifest)).encode())
             except BaseException:
                 shutil.rmtree(staging)
@@ -130,9 +130,9 @@ class ModelStore:
         except (ValueError, KeyError, TypeError) as error:
             raise _damaged(name) from error
 
-    def _open(self, name: str, manifest: Manifest) -> NeuralEngine:
+    def _open(self, name: str, manifest: Manifest) -> Embedder:
         model = self.folder / name / manifest.build / MODEL_FILE
-        return NeuralEngine(name, model, manifest.front_end, manifest.source_sha256)
+        return Embedder(name, model, manifest.front_end, manifest.source_sha256)
 
 
 def _installable(name: str) -> bool:

@@ -9,6 +9,7 @@ from pathlib import Path
 from app.audio.vad import DETECTOR_VERSION
 from app.engines import classic
 from app.engines.base import Engine
+from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError, Problem
 from app.models.store import ModelStore
 from app.scoring.calibration import Calibration
@@ -82,7 +83,7 @@ class Registry:
         if ":" in spec:
             engine = classic.create(spec)
             return Recognizer(engine, shipped_calibration(spec.partition(",")[0]))
-        return Recognizer(self.models.load(spec), self._model_calibration(spec))
+        return Recognizer(NeuralEngine(self.models.load(spec)), self._model_calibration(spec))
 
     def _model_calibration(self, name: str) -> Calibration:
         if name in BUILT_IN_MODELS:

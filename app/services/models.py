@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError, Problem
 from app.models.frontend import FrontEnd
 from app.scoring.calibrating import calibrate
@@ -40,13 +41,14 @@ class ModelService:
         name = name.lower()
         if name == "campplus" and calibration_folder:
             raise AppError(Problem.INVALID_REQUEST, "campplus is calibrated. Leave the folder out.")
-        with self._registry.models.install(name, source, front_end) as staged:
+        with self._registry.models.install(name, source, front_end) as pending:
+            engine = NeuralEngine(pending.network)
             if name == "campplus":
                 calibration = shipped_calibration(name)
             else:
-                calibration = calibrate(staged.engine, calibration_folder)
-                calibration.write(staged.folder / CALIBRATION_FILE)
-            recognizer = Recognizer(staged.engine, calibration)
+                calibration = calibrate(engine, calibration_folder)
+                calibration.write(pending.folder / CALIBRATION_FILE)
+            recognizer = Recognizer(engine, calibration)
             self._profiles.rebuild_all(recognizer, on_progress)
         self._profiles.delete_outdated(recognizer)
 

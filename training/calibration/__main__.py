@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from app.engines import classic
+from app.engines.neural.engine import NeuralEngine
 from app.models.store import ModelStore
 from app.scoring.calibration import Calibration
 from app.scoring.impostors import ImpostorModel
@@ -35,7 +36,7 @@ def main() -> None:
 
     for name in args.engines or [*BUILT_IN_MODELS, *classic.NAMES]:
         speakers = crowds(name == "compact", CLASSIC_CROWD if ":" in name else NEURAL_CROWD)
-        engine = classic.create(name) if ":" in name else store.load(name)
+        engine = classic.create(name) if ":" in name else NeuralEngine(store.load(name))
         scores = score_crowds(engine, speakers)
         trials = fit.draw_trials(scores)
         calibration = Calibration(scale=scores.scale, strangers=_fitted(name, scores, trials))

@@ -10,6 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.audio.recording import Recording
+from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError
 from app.models.campplus import build, integer
 from app.models.campplus.checkpoint import read_checkpoint
@@ -36,12 +37,12 @@ def reference(shared, tmp_path_factory):
     source = shared / "models/campplus-reference.onnx"
     with store.install("reference", source, PRESETS["3d-speaker"]):
         pass
-    return store.load("reference")
+    return NeuralEngine(store.load("reference"))
 
 
 @pytest.fixture(scope="module")
 def campplus(campplus_models):
-    return ModelStore(campplus_models).load("campplus")
+    return NeuralEngine(ModelStore(campplus_models).load("campplus"))
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ import pytest
 from onnx import helper
 
 from app.audio.recording import Recording
+from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError, Problem
 from app.features.vectors import unit
 from app.models.frontend import PRESETS, FrontEnd
@@ -17,14 +18,14 @@ from training import corpus
 
 def test_a_model_goes_live_with_its_files_when_the_block_ends(store, tiny_model):
     other = ModelStore(store.folder)
-    with store.install("mine", tiny_model(), PRESETS["wespeaker"]) as staged:
-        (staged.folder / "calibration.json").write_text("{}")
+    with store.install("mine", tiny_model(), PRESETS["wespeaker"]) as pending:
+        (pending.folder / "calibration.json").write_text("{}")
         assert other.names() == []
         assert other.revision("mine") is None
     assert other.names() == ["mine"]
     assert (other.folder_of("mine") / "calibration.json").read_text() == "{}"
     assert other.load("mine").front_end == PRESETS["wespeaker"]
-    assert other.load("mine").fingerprint == staged.engine.fingerprint
+    assert other.load("mine").fingerprint == pending.network.fingerprint
 
 
 def test_replacing_changes_the_revision_and_removes_the_old_build(
@@ -68,7 +69,7 @@ def test_the_fingerprint_follows_weights_and_front_end_but_not_the_name(install,
 
 
 def test_compact_needs_no_store(store, example):
-    engine = store.load("compact")
+    engine = NeuralEngine(store.load("compact"))
     john = engine.voiceprint([example("john-1")])
     assert john @ engine.query(example("john-3")) > john @ engine.query(example("linda-3"))
     assert store.revision("compact") is not None
@@ -76,7 +77,7 @@ def test_compact_needs_no_store(store, example):
 
 
 def test_compact_embeds_in_windows_of_five_seconds(store, example):
-    engine = store.load("compact")
+    engine = NeuralEngine(store.load("compact"))
     frames = example("john-1").filterbank[:900]
     halves = sum(map(engine.embed, np.split(frames, 2)))
     assert engine.embed(frames) == pytest.approx(unit(halves), abs=1e-6)
@@ -84,7 +85,7 @@ def test_compact_embeds_in_windows_of_five_seconds(store, example):
 
 @pytest.mark.parametrize("name", ["libri", "crema", "ocean"])
 def test_compact_does_not_find_the_strangers_of_one_corpus_alike(store, shared, name):
-    engine = store.load("compact")
+    engine = NeuralEngine(store.load("compact"))
     speakers = [f for f in corpus.held_out(shared / "speech/train") if corpus.corpus_of(f) == name]
     prints = np.stack([engine.voiceprint([Recording(corpus.read(f)[0])]) for f in speakers[:16]])
     assert abs((prints @ prints.T)[np.triu_indices(len(prints), 1)].mean()) < 0.1
