@@ -11,8 +11,8 @@ import numpy as np
 
 from app.audio.recording import Recording
 from app.engines.classic import loud_speech
-from app.engines.classic.engine import evenly
 from app.engines.classic.ubm import UBM, UBM_FOLDER
+from app.engines.pieces import evenly_spaced
 from app.features.frames import SAMPLE_RATE
 from app.features.pca import PCA_FILE, fit_pca, full_cepstrum
 from app.features.sets import FEATURE_SETS
@@ -33,7 +33,7 @@ def main() -> None:
     def pooled(extract):
         return np.vstack(
             [
-                evenly(extract(recording.samples)[mask], FRAMES_EACH)
+                evenly_spaced(list(extract(recording.samples)[mask]), FRAMES_EACH, offset=0)
                 for recording, mask in zip(recordings, masks, strict=True)
                 if mask.any()
             ]

@@ -12,7 +12,7 @@ from app.audio.vad import CONTEXT_FRAMES, Mask, dilate
 from app.diarization.progress import Resumable, progress
 from app.errors import AppError, Problem
 from app.features.frames import FRAME_LENGTH, FRAME_STEP, FRAMES_PER_SECOND, SAMPLE_RATE
-from app.scoring.voiceprints import Band
+from app.scoring.bands import Band
 
 PIECE_FRAMES = 60 * FRAMES_PER_SECOND
 CROSSTALK_RATIO = 100  # 20 dB

@@ -14,8 +14,8 @@ import scipy  # loads each part when it is first used
 from app.diarization.embedding import WINDOW_FRAMES, Indices, Subsegments
 from app.diarization.progress import Resumable, progress
 from app.features.frames import FRAMES_PER_SECOND, Floats
+from app.scoring.bands import Band
 from app.scoring.similarity import Similarity
-from app.scoring.voiceprints import Band
 
 MAX_VOICES = 64
 MAX_GROUPS = 4 * MAX_VOICES

@@ -13,7 +13,7 @@ from app.evaluation.protocols import PROTOCOLS
 from app.evaluation.report import Report
 from app.evaluation.summary import faults_in, summarize
 from app.scoring.registry import Recognizer, Registry
-from app.services.speakers.profiles import Progress
+from app.services.progress import ProgressCallback
 from app.settings import Settings
 
 
@@ -32,7 +32,7 @@ def evaluate(
     max_false_match_rate: float,
     limits: AudioLimits,
     threads: int = 1,
-    on_progress: Progress = lambda _done, _total: None,
+    on_progress: ProgressCallback = lambda _done, _total: None,
 ) -> Report:
     speakers = speaker_folders(folder)
     if len(speakers) < 2:

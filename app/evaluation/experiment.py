@@ -22,9 +22,11 @@ from app.evaluation.galleries import RoundGalleries
 from app.evaluation.loader import Decoded, RecordingLoader
 from app.evaluation.protocols import Partition, Protocol, Rounds
 from app.evaluation.trials import Trial, Trials
+from app.scoring.query import Query
 from app.scoring.registry import Recognizer
-from app.scoring.voiceprints import Profile, Query, Unusable, build_profile
-from app.services.speakers.profiles import MAX_SPEECH_SECONDS, Progress, opening
+from app.scoring.voiceprints import Profile, Unusable, build_profile
+from app.services.progress import ProgressCallback
+from app.services.speakers.profiles import MAX_SPEECH_SECONDS, opening
 
 # An engine's impostor claims. Beyond this many, each trial keeps a random share of its own.
 MAX_CLAIMS = 1_000_000
@@ -86,7 +88,9 @@ class Experiment:
     def round_names(self) -> list[str]:
         return list(self.runs[0].galleries)
 
-    def run(self, speakers: Mapping[str, list[Path]], threads: int, on_progress: Progress) -> None:
+    def run(
+        self, speakers: Mapping[str, list[Path]], threads: int, on_progress: ProgressCallback
+    ) -> None:
         """Progress is counted in files."""
         files = list(speakers.values())
         total, done = sum(map(len, files)), 0
@@ -217,7 +221,7 @@ def _attempt(run: EngineRun, test: TestFile, decoded: Decoded, seconds: float) -
     started = time.thread_time()
     try:
         decoded.recording.require_speech()
-        query = Query(run.recognizer.engine, decoded.recording)
+        query = Query.of(run.recognizer.engine, decoded.recording)
         query.in_band(query.band)
         seconds += time.thread_time() - started
         return Attempt([run.galleries[n].test(test.speaker, query, seconds) for n in test.rounds])

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from app.evaluation.trials import CLAIM, NOBODY, Trial
 from app.scoring.cohort import COHORT_SIZE
 from app.scoring.gallery import Gallery, Match
+from app.scoring.query import Query
 from app.scoring.registry import Recognizer
-from app.scoring.voiceprints import Probe, Profile, Query, Unusable
+from app.scoring.voiceprints import Probe, Profile, Unusable
 
 
 class MemoryGallery:

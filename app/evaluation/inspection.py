@@ -14,7 +14,7 @@ from app.engines.base import Engine
 from app.engines.classic import ClassicEngine, loud_speech
 from app.engines.neural.engine import NeuralEngine
 from app.features.frames import FRAME_STEP, FRAMES_PER_SECOND, SAMPLE_RATE, Floats
-from app.scoring.voiceprints import Band, in_band
+from app.scoring.bands import Band, in_band
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,12 @@ from app.engines.base import Engine
 from app.errors import AppError, Problem
 from app.features.frames import SAMPLE_RATE
 from app.models.campplus.probes import VOICES
+from app.scoring.bands import Band
 from app.scoring.calibration import Calibration
 from app.scoring.cohort import COHORT_SIZE
 from app.scoring.normalization import ScoreNormalization, fit_normalization
 from app.scoring.registry import shipped_calibration
-from app.scoring.voiceprints import Band, build_profile
+from app.scoring.voiceprints import build_profile
 
 MIN_SPEAKERS = 8
 MIN_SPEECH_SECONDS = 2

@@ -11,12 +11,14 @@ import numpy as np
 
 from app.audio.recording import Recording
 from app.engines.base import Engine
+from app.scoring.bands import Band, in_band
 from app.scoring.calibration import Calibration
 from app.scoring.cohort import COHORT_SIZE, Cohort, measure_cohort
 from app.scoring.impostors import gather_evidence
 from app.scoring.locks import ReadWriteLock
 from app.scoring.matrix import VoiceprintMatrix
-from app.scoring.voiceprints import Band, Probe, Query, Unusable, Voiceprint, in_band
+from app.scoring.query import Query
+from app.scoring.voiceprints import Probe, Unusable, Voiceprint
 
 ProbeSource = Callable[[Collection[str]], Mapping[str, list[Probe]]]
 
@@ -33,7 +35,7 @@ class Match:
 
 
 @dataclass(frozen=True)
-class Omission:
+class SkippedSpeaker:
     id: str
     name: str
     reason: str
@@ -42,7 +44,7 @@ class Omission:
 @dataclass(frozen=True)
 class Search:
     matches: list[Match]  # best first
-    omissions: list[Omission]
+    skipped: list[SkippedSpeaker]
 
     def speaker(self, max_false_match_rate: float) -> Match | None:
         """The best match, unless a stranger would too often score as high."""
@@ -60,16 +62,16 @@ class Gallery:
         self._lock = ReadWriteLock()
         self._matrix = VoiceprintMatrix()
         self._names: dict[str, str] = {}
-        self._omissions: dict[str, Omission] = {}
+        self._skipped: dict[str, SkippedSpeaker] = {}
         self._measuring = threading.Lock()
         self._sample: list[str] = []
         self._cohorts: dict[Band, tuple[list[str], Cohort]] = {}
 
     def __len__(self) -> int:
-        return len(self._matrix) + len(self._omissions)
+        return len(self._matrix) + len(self._skipped)
 
     def ids(self) -> list[str]:
-        return [*self._names, *self._omissions]
+        return [*self._names, *self._skipped]
 
     def expect(self, count: int) -> None:
         self._matrix.expect(count)
@@ -82,7 +84,7 @@ class Gallery:
             for speaker_id, name, voiceprint in speakers:
                 self._forget(speaker_id)
                 if isinstance(voiceprint, Unusable):
-                    self._omissions[speaker_id] = Omission(speaker_id, name, voiceprint.reason)
+                    self._skipped[speaker_id] = SkippedSpeaker(speaker_id, name, voiceprint.reason)
                 else:
                     self._matrix.add(speaker_id, voiceprint)
                     self._names[speaker_id] = name
@@ -92,7 +94,7 @@ class Gallery:
             self._forget(speaker_id)
 
     def _forget(self, speaker_id: str) -> None:
-        self._omissions.pop(speaker_id, None)
+        self._skipped.pop(speaker_id, None)
         if self._names.pop(speaker_id, None) is not None:
             self._matrix.remove(speaker_id)
         if len(self._sample) < COHORT_SIZE or speaker_id <= self._sample[-1]:
@@ -102,12 +104,12 @@ class Gallery:
         """Rank the speakers, or those whose ids are `among`."""
         with self._lock.reading():
             matrix = self._matrix
-            omissions = [o for o in self._omissions.values() if among is None or o.id in among]
+            skipped = [o for o in self._skipped.values() if among is None or o.id in among]
             ids = None if among is None else [id_ for id_ in among if id_ in matrix.rows]
             matches = [match for band in Band for match in self._rank(query, band, top_k, ids)]
         # Scores of different bands are not comparable, but their rates are.
         matches.sort(key=lambda match: (match.false_match_rate, -match.score, match.id))
-        return Search(matches[:top_k], omissions)
+        return Search(matches[:top_k], skipped)
 
     def _rank(self, query: Query, band: Band, top_k: int, among: list[str] | None) -> list[Match]:
         """The best of the speakers who meet this query in this band."""
@@ -178,4 +180,4 @@ def compare(engine: Engine, calibration: Calibration, *pair: Recording) -> Match
     vector = engine.voiceprint([in_band(longer, band)])
     gallery = Gallery(engine, calibration, probes=lambda _ids: {})
     gallery.put("", "", Voiceprint(np.stack([vector, vector]), band is Band.NARROW))
-    return gallery.search(Query(engine, shorter), 1).matches[0]
+    return gallery.search(Query.of(engine, shorter), 1).matches[0]

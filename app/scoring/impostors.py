@@ -13,9 +13,9 @@ import numpy as np
 from pydantic import BaseModel
 
 from app.features.frames import Doubles, Floats
+from app.scoring.bands import Band
 from app.scoring.cohort import Cohort
 from app.scoring.normalization import SECONDS
-from app.scoring.voiceprints import Band
 
 # The numbers of members at which a mean, and a deviation, count for half.
 MEAN_SHRINKAGE = 2

@@ -9,9 +9,12 @@ from pydantic import BaseModel
 
 from app.audio.recording import Recording
 from app.engines.base import Engine
+from app.engines.pieces import evenly_spaced, speech_pieces
 from app.errors import AppError
 from app.features.frames import Floats
-from app.scoring.voiceprints import Band, Query, Voiceprint, evenly_spaced, speech_pieces
+from app.scoring.bands import Band
+from app.scoring.query import Query
+from app.scoring.voiceprints import Voiceprint
 
 SECONDS = (0.3, 1.0, 2.5, 7.0)
 PIECES_A_LENGTH = (3, 2, 1, 1)
@@ -49,7 +52,7 @@ def _measure(engine: Engine, group: Sequence[Member]) -> np.ndarray:
             pieces = speech_pieces(recording, SECONDS[length])
             for piece in evenly_spaced(pieces, PIECES_A_LENGTH[length]):
                 with suppress(AppError):  # too short for this engine
-                    query = Query(engine, piece).in_band(band)
+                    query = Query.of(engine, piece).in_band(band)
                     scores.append(np.delete(engine.score(query, voiceprints[band]), row))
         tables[:, band, length] = np.mean(scores), np.std(scores)
     return tables

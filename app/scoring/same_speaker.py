@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.audio.recording import Recording
+from app.engines.pieces import evenly_spaced, speech_pieces
+from app.scoring.bands import Band, in_band
 from app.scoring.similarity import Similarity
-from app.scoring.voiceprints import Band, evenly_spaced, in_band, speech_pieces
 
 MIN_SECONDS = 2.0
 TASTE_SECONDS, TASTE_PIECES = 4, 4  # enough to know a voice, however long its recordings are

@@ -10,9 +10,9 @@ from app.audio.recording import Recording
 from app.engines.neural.engine import NeuralEngine
 from app.features.frames import Floats
 from app.features.vectors import unit
+from app.scoring.bands import Band
 from app.scoring.normalization import ScoreNormalization
 from app.scoring.registry import Recognizer, Registry
-from app.scoring.voiceprints import Band
 
 # The cosine that counts as identical. Part of compact's embedding changes with the words.
 CEILINGS = {"compact": 0.8}
@@ -26,7 +26,7 @@ class Similarity:
     scale: ScoreNormalization
 
     @classmethod
-    def beside(cls, recognizer: Recognizer, registry: Registry) -> Self:
+    def for_recognizer(cls, recognizer: Recognizer, registry: Registry) -> Self:
         """The recognizer's own network. A classic engine borrows the best built-in one."""
         if isinstance(recognizer.engine, NeuralEngine):
             return cls(recognizer.engine, recognizer.calibration.scale)
@@ -34,7 +34,7 @@ class Similarity:
 
     @classmethod
     def built_in(cls, registry: Registry) -> Self:
-        return cls.beside(registry.get(registry.best_built_in), registry)
+        return cls.for_recognizer(registry.get(registry.best_built_in), registry)
 
     def embed(self, recording: Recording, band: Band) -> Floats:
         """Takes the band of the whole recording, which a short piece of it may not show."""

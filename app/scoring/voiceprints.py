@@ -4,32 +4,23 @@ Telephone speech scores poorly against a full-band voiceprint. So each side is k
 and a pair meets in the narrow one whenever either side is narrow.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from enum import IntEnum
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 
 from app.audio.recording import Recording
 from app.engines.base import Engine
+from app.engines.pieces import evenly_spaced, speech_pieces
 from app.errors import AppError
-from app.features.frames import FRAMES_PER_SECOND, Floats
+from app.features.frames import Floats
+from app.scoring.bands import Band
+from app.scoring.query import Query
 
 PROBE_SECONDS = 2.5
 NUM_PROBES = 2
 ENOUGH_WIDEBAND_SECONDS = 5
-
-Piece = TypeVar("Piece")
-
-
-class Band(IntEnum):
-    WIDE = 0
-    NARROW = 1
-
-    @classmethod
-    def shared_by(cls, recordings: Iterable[Recording]) -> Band:
-        return cls.NARROW if any(recording.narrowband for recording in recordings) else cls.WIDE
 
 
 class Voiceprint(NamedTuple):
@@ -56,26 +47,6 @@ class Unusable:
     reason: str
 
 
-class Query:
-    """A recording to be scored. Each band is prepared when it is first needed."""
-
-    def __init__(self, engine: Engine, recording: Recording) -> None:
-        self.seconds = recording.speech_seconds
-        self.band = Band.shared_by([recording])
-        self._engine = engine
-        self._recording = recording
-        self._prepared: dict[Band, Floats] = {}
-
-    def in_band(self, band: Band) -> Floats:
-        if band not in self._prepared:
-            self._prepared[band] = self._engine.query(in_band(self._recording, band))
-        return self._prepared[band]
-
-
-def in_band(recording: Recording, band: Band) -> Recording:
-    return recording.band_limited() if band is Band.NARROW else recording
-
-
 def build_profile(engine: Engine, recordings: Sequence[Recording]) -> Profile:
     wide = [recording for recording in recordings if not recording.narrowband]
     narrowband = _speech(wide) < min(ENOUGH_WIDEBAND_SECONDS, _speech(recordings) / 2)
@@ -97,25 +68,10 @@ def _probes(engine: Engine, recordings: Sequence[Recording]) -> list[Probe]:
     pieces = [piece for source in recordings for piece in speech_pieces(source, PROBE_SECONDS)]
     probes = []
     for piece in evenly_spaced(pieces, NUM_PROBES):
-        query = Query(engine, piece)
+        query = Query.of(engine, piece)
         try:
             bands = query.in_band(Band.WIDE), query.in_band(Band.NARROW)
         except AppError:
             continue  # the speaker can do without a piece that is too short for this engine
         probes.append(Probe(query.seconds, bands))
     return probes
-
-
-def speech_pieces(recording: Recording, seconds: float) -> list[Recording]:
-    """Cut the recording into equal pieces that each hold at least this much speech, or into one."""
-    speech = np.flatnonzero(recording.speech)
-    if not len(speech):
-        return []
-    count = max(1, int(len(speech) / (seconds * FRAMES_PER_SECOND)))
-    parts = np.array_split(speech, count)
-    return [recording.excerpt(int(part[0]), int(part[-1]) + 1) for part in parts]
-
-
-def evenly_spaced[Piece](pieces: Sequence[Piece], most: int) -> list[Piece]:
-    count = min(most, len(pieces))
-    return [pieces[int((index + 0.5) * len(pieces) / count)] for index in range(count)]

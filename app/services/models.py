@@ -7,7 +7,8 @@ from app.errors import AppError, Problem
 from app.models.frontend import FrontEnd
 from app.scoring.calibrating import calibrate
 from app.scoring.registry import CALIBRATION_FILE, Recognizer, Registry, shipped_calibration
-from app.services.speakers.profiles import ProfileBuilder, Progress
+from app.services.progress import ProgressCallback
+from app.services.speakers.profiles import ProfileBuilder
 from voiceid.answers import EngineList, EngineSummary
 
 
@@ -32,7 +33,7 @@ class ModelService:
         self,
         name: str,
         source: Path,
-        on_progress: Progress,
+        on_progress: ProgressCallback,
         *,
         front_end: FrontEnd | None = None,
         calibration_folder: Path | None = None,
@@ -52,7 +53,7 @@ class ModelService:
             self._profiles.rebuild_all(recognizer, on_progress)
         self._profiles.delete_outdated(recognizer)
 
-    def rebuild(self, engine: str | None, on_progress: Progress) -> int:
+    def rebuild(self, engine: str | None, on_progress: ProgressCallback) -> int:
         """Build the missing and stale voiceprints of all collections, and return their number."""
         recognizer = self._registry.get(engine)
         count = self._profiles.rebuild_all(recognizer, on_progress)

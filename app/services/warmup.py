@@ -3,7 +3,7 @@
 from app.audio.decoding import decode
 from app.audio.selection import Selection
 from app.models.campplus.probes import VOICES
-from app.scoring.voiceprints import Query
+from app.scoring.query import Query
 from app.services.container import Services
 from app.services.validation import DEFAULT_COLLECTION
 
@@ -16,7 +16,7 @@ def warm_up(services: Services) -> None:
     live = services.galleries.live(DEFAULT_COLLECTION, recognizer)
     live.catch_up()
     with min(VOICES.glob("*.opus")).open("rb") as clip:
-        query = Query(recognizer.engine, decode(clip, OPENING))
+        query = Query.of(recognizer.engine, decode(clip, OPENING))
     query.in_band(query.band)
     live.gallery.search(query, 1)
     live.start_rebuild()  # of what an upgrade made stale, in the background

@@ -13,7 +13,7 @@ from timeit import repeat
 from app.audio.recording import Recording
 from app.engines.base import Engine
 from app.features.frames import Floats
-from app.scoring.voiceprints import Query
+from app.scoring.query import Query
 from benchmarks.servers import SERVE, VOICEID, Server, running
 from benchmarks.speed.load import Load, enroll_ms, in_turns, uploads
 from benchmarks.speed.table import Row
@@ -36,7 +36,7 @@ def embedding(bench: Workbench) -> Iterator[Row]:
 
 
 def _embed(engine: Engine, samples: Floats) -> Floats:
-    query = Query(engine, Recording(samples))
+    query = Query.of(engine, Recording(samples))
     return query.in_band(query.band)
 
 

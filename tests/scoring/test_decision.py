@@ -6,11 +6,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.engines import classic
+from app.scoring.bands import Band
 from app.scoring.cohort import measure_cohort
 from app.scoring.gallery import Gallery
 from app.scoring.impostors import Evidence, ImpostorModel
 from app.scoring.registry import BUILT_IN_MODELS, shipped_calibration
-from app.scoring.voiceprints import Band, Probe, Unusable, Voiceprint
+from app.scoring.voiceprints import Probe, Unusable, Voiceprint
 
 SIZE = 80  # random unit vectors of this size spread as CAM++'s strangers do
 
@@ -135,8 +136,8 @@ def test_a_changed_gallery_answers_as_a_fresh_one(changes):
     for name, voiceprint in sorted(state.items()):
         fresh.put(name, name, voiceprint)
     found, expected = world.gallery.search(query, 8), fresh.search(query, 8)
-    assert set(found.omissions) == set(expected.omissions)
-    assert len(found.matches) + len(found.omissions) == len(state)
+    assert set(found.skipped) == set(expected.skipped)
+    assert len(found.matches) + len(found.skipped) == len(state)
     assert {m.name: m.false_match_rate for m in found.matches} == pytest.approx(
         {m.name: m.false_match_rate for m in expected.matches}, rel=1e-4
     )

@@ -20,7 +20,7 @@ from training import augment, corpus
 @pytest.fixture(scope="module", params=["campplus", "compact"])
 def judge(request, campplus_models):
     registry = Registry(campplus_models)
-    return Similarity.beside(registry.get(request.param), registry)
+    return Similarity.for_recognizer(registry.get(request.param), registry)
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,9 @@ from numpy.random import Generator
 from numpy.typing import ArrayLike
 from scipy import optimize, special
 
+from app.scoring.bands import Band
 from app.scoring.cohort import COHORT_SIZE, measure_cohort
 from app.scoring.impostors import Evidence, ImpostorModel, gather_evidence
-from app.scoring.voiceprints import Band
 from training.calibration.crowds import ONE_ROOM, OWN_ROOMS
 from training.calibration.scores import Scores
 

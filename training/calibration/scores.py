@@ -7,8 +7,10 @@ import numpy as np
 
 from app.engines.base import Engine
 from app.errors import AppError
+from app.scoring.bands import Band
 from app.scoring.normalization import ScoreNormalization, fit_normalization
-from app.scoring.voiceprints import Band, Query, build_profile
+from app.scoring.query import Query
+from app.scoring.voiceprints import build_profile
 from training.calibration.crowds import Speaker
 
 SPEAKERS_FOR_SCALE = 30
@@ -45,7 +47,7 @@ def score_crowds(engine: Engine, crowds: dict[str, list[Speaker]]) -> Scores:
     rows = []
     for owner, speaker in enumerate(speakers):
         for recording in speaker.queries:
-            query = Query(engine, recording)
+            query = Query.of(engine, recording)
             with suppress(AppError):  # too short for this engine
                 scores = scored(query.in_band(query.band), query.seconds, query.band)
                 rows.append((owner, query.band, query.seconds, scores))

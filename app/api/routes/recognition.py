@@ -22,8 +22,10 @@ async def identify(call: IdentifyCall) -> Identification:
     async with receive_audio(call, IdentifyForm) as received:
 
         def job() -> Identification:
-            scope = recognition.scope(call.caller, **received.form.scope_options())
-            return recognition.identify(scope, received.uploads[0], received.form.top_k)
+            form, (upload,) = received.form, received.uploads
+            return recognition.identify(
+                call.caller, upload, top_k=form.top_k, **form.scope_options()
+            )
 
         return await call.queue.run(job)
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from app.audio.recording import Recording
 from app.engines.classic.spec import MODELS, Spec
 from app.engines.classic.ubm import UBM
+from app.engines.pieces import evenly_spaced
 from app.errors import AppError, Problem
 from app.features.frames import FRAMES_PER_SECOND, Doubles, Floats, split_frames
 from app.features.sets import FEATURE_SETS
@@ -76,7 +77,7 @@ class ClassicEngine:
                 for recording, mask in zip(recordings, masks, strict=True)
             ]
         )
-        return self._model.prepare(evenly(frames, limit))
+        return self._model.prepare(frames[evenly_spaced(range(len(frames)), limit, offset=0)])
 
 
 def loud_speech(recording: Recording) -> NDArray[np.bool_]:
@@ -89,9 +90,3 @@ def loud_speech(recording: Recording) -> NDArray[np.bool_]:
     loud = np.sort(energies[speech])[int(0.95 * speech.sum())]
     kept: NDArray[np.bool_] = speech & (energies > loud * 10 ** (-DYNAMIC_RANGE_DB / 10))
     return kept
-
-
-def evenly(frames: Floats, limit: int) -> Floats:
-    """At most `limit` of the frames, spread over them all."""
-    count = min(limit, len(frames))
-    return frames[np.arange(count) * len(frames) // count]

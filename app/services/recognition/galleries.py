@@ -8,8 +8,9 @@ from collections.abc import Collection, Iterable
 
 from app.errors import AppError, Problem
 from app.scoring.gallery import Gallery, Search
+from app.scoring.query import Query
 from app.scoring.registry import Recognizer
-from app.scoring.voiceprints import Probe, Query, Unusable
+from app.scoring.voiceprints import Probe, Unusable
 from app.services.speakers.profiles import ProfileBuilder
 from app.storage import events, speakers, voiceprints
 from app.storage.database import Database
@@ -101,7 +102,7 @@ class LiveGallery:
         self.catch_up()
         while True:
             found = self.gallery.search(query, 1, {speaker_id})
-            if not found.omissions or found.omissions[0].reason != NOT_BUILT_YET.reason:
+            if not found.skipped or found.skipped[0].reason != NOT_BUILT_YET.reason:
                 return found
             self._profiles.rebuild(self.recognizer, speaker_id)
             with self._lock:

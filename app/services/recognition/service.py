@@ -7,8 +7,8 @@ from typing import Any
 from app.audio.recording import Recording
 from app.errors import AppError, Problem
 from app.scoring.gallery import Match, compare
+from app.scoring.query import Query
 from app.scoring.registry import Recognizer, Registry
-from app.scoring.voiceprints import Query
 from app.services.intake import Intake, Upload
 from app.services.keys.access import Caller
 from app.services.metrics import Metrics
@@ -38,7 +38,7 @@ class Scope:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Decision:
     speaker: Candidate | None
     candidates: list[Candidate]
     skipped: list[Skipped]
@@ -76,7 +76,7 @@ class RecognitionService:
         """Build any missing voiceprints, so that long work is refused at its start if at all."""
         self.galleries.live(scope.collection, scope.recognizer).complete()
 
-    def search(self, scope: Scope, query: Query, top_k: int) -> Verdict:
+    def search(self, scope: Scope, query: Query, top_k: int) -> Decision:
         """Search the collection as it stands now."""
         with self.metrics.stage("embed"):
             query.in_band(query.band)
@@ -86,32 +86,49 @@ class RecognitionService:
             live.complete()
             found = live.gallery.search(query, top_k, ids)
         candidates = [Candidate.model_validate(match) for match in found.matches]
-        return Verdict(
+        return Decision(
             candidates[0] if found.speaker(scope.max_false_match_rate) else None,
             candidates,
-            [*map(Skipped.model_validate, found.omissions), *absent],
+            [*map(Skipped.model_validate, found.skipped), *absent],
         )
 
-    def search_part(self, scope: Scope, speech: Recording, top_k: int) -> Verdict:
+    def search_part(self, scope: Scope, speech: Recording, top_k: int) -> Decision:
         """Search for one voice of a longer recording, which a mere grunt must not fail."""
         try:
-            return self.search(scope, Query(scope.recognizer.engine, speech), top_k)
+            return self.search(scope, Query.of(scope.recognizer.engine, speech), top_k)
         except AppError as error:
             if error.problem is not Problem.TOO_LITTLE_SPEECH:
                 raise
-            return Verdict(None, [], [])
+            return Decision(None, [], [])
 
-    def identify(self, scope: Scope, upload: Upload, top_k: int) -> Identification:
-        engine = scope.recognizer.engine
+    def identify(
+        self,
+        caller: Caller,
+        upload: Upload,
+        *,
+        top_k: int,
+        collection: str = DEFAULT_COLLECTION,
+        among: Sequence[str] | None = None,
+        engine: str | None = None,
+        max_false_match_rate: float | None = None,
+    ) -> Identification:
+        scope = self.scope(
+            caller,
+            collection=collection,
+            among=among,
+            engine=engine,
+            max_false_match_rate=max_false_match_rate,
+        )
         recording = self.intake.hear(upload)
-        verdict = self.search(scope, Query(engine, recording), top_k)
-        self.metrics.decisions.labels(engine.name, "named" if verdict.speaker else "unknown").inc()
+        decision = self.search(scope, Query.of(scope.recognizer.engine, recording), top_k)
+        engine = scope.recognizer.engine.name
+        self.metrics.decisions.labels(engine, "named" if decision.speaker else "unknown").inc()
         return Identification(
-            speaker=verdict.speaker,
-            candidates=verdict.candidates,
-            skipped=verdict.skipped,
+            speaker=decision.speaker,
+            candidates=decision.candidates,
+            skipped=decision.skipped,
             max_false_match_rate=scope.max_false_match_rate,
-            engine=engine.name,
+            engine=engine,
             audio=AudioQuality.model_validate(recording.quality),
         )
 
@@ -128,17 +145,17 @@ class RecognitionService:
             speaker = find_speaker(connection, caller, speaker_id)
         recognizer = self.registry.get(engine)
         recording = self.intake.hear(upload)
-        query = Query(recognizer.engine, recording)
+        query = Query.of(recognizer.engine, recording)
         with self.metrics.stage("embed"):
             query.in_band(query.band)
         with self.metrics.stage("search"):
             live = self.galleries.live(speaker.collection, recognizer)
             found = live.search_one(query, speaker.id)
-        if found.omissions:
-            raise AppError(Problem.TOO_LITTLE_SPEECH, found.omissions[0].reason)
+        if found.skipped:
+            raise AppError(Problem.TOO_LITTLE_SPEECH, found.skipped[0].reason)
         if not found.matches:
             raise speaker_not_found()
-        fields = self._judged(found.matches[0], recognizer, recording, max_false_match_rate)
+        fields = self._pair_fields(found.matches[0], recognizer, recording, max_false_match_rate)
         return Verification(**fields)
 
     def compare(
@@ -152,10 +169,10 @@ class RecognitionService:
         first, second = map(self.intake.hear, uploads)
         with self.metrics.stage("embed"):
             match = compare(recognizer.engine, recognizer.calibration, first, second)
-        fields = self._judged(match, recognizer, first, max_false_match_rate)
+        fields = self._pair_fields(match, recognizer, first, max_false_match_rate)
         return Comparison(**fields, other_audio=AudioQuality.model_validate(second.quality))
 
-    def _judged(
+    def _pair_fields(
         self, match: Match, recognizer: Recognizer, recording: Recording, asked: float | None
     ) -> dict[str, Any]:
         return {

@@ -13,11 +13,11 @@ from app.diarization.activity import Channel
 from app.diarization.pipeline import diarize
 from app.diarization.progress import Resumable, progress
 from app.diarization.resegmentation import Segment
+from app.engines.pieces import evenly_spaced
 from app.features.frames import FRAMES_PER_SECOND
 from app.formats.rttm import as_rttm
 from app.formats.transcripts import read_transcript
 from app.scoring.similarity import Similarity
-from app.scoring.voiceprints import evenly_spaced
 from app.services.intake import Upload
 from app.services.recognition.service import RecognitionService, Scope
 from app.services.recordings.ranges import TimeMap
@@ -64,7 +64,7 @@ class TimelineService:
     ) -> Resumable[Timeline]:
         """Close the generator if it is not run to its end."""
         self.recognition.prepare(scope)
-        similarity = Similarity.beside(scope.recognizer, self.recognition.registry)
+        similarity = Similarity.for_recognizer(scope.recognizer, self.recognition.registry)
         time_map = TimeMap(upload.selection.ranges)
         with ExitStack() as files:
             channels = yield from spool(upload, self.limits, files, each_channel=each_channel)

@@ -6,10 +6,12 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
+from app.engines.pieces import evenly_spaced, speech_pieces
 from app.errors import AppError, Problem
+from app.scoring.query import Query
 from app.scoring.registry import Recognizer, Registry
 from app.scoring.similarity import Similarity
-from app.scoring.voiceprints import Profile, Query, Unusable, evenly_spaced, speech_pieces
+from app.scoring.voiceprints import Profile, Unusable
 from app.services.intake import Intake, Upload
 from app.services.keys.access import Caller
 from app.services.metrics import Metrics
@@ -189,7 +191,7 @@ class EnrollmentService:
         live.catch_up()
         longest = max((sample.recording for sample in new), key=lambda r: r.speech_seconds)
         (piece,) = evenly_spaced(speech_pieces(longest, TWIN_SECONDS), 1)
-        twin = live.gallery.search(Query(recognizer.engine, piece), 1).speaker(
+        twin = live.gallery.search(Query.of(recognizer.engine, piece), 1).speaker(
             TWIN_FALSE_MATCH_RATE
         )
         if twin is None:

@@ -1,7 +1,7 @@
 """Builds voiceprints, always from the audio as it is stored."""
 
 import logging
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import partial
@@ -14,6 +14,7 @@ from app.audio.recording import Recording
 from app.errors import AppError
 from app.scoring.registry import Recognizer
 from app.scoring.voiceprints import Profile, Unusable, build_profile
+from app.services.progress import ProgressCallback
 from app.storage import speakers, voiceprints
 from app.storage.database import Database
 from app.storage.speakers import StoredSample, StoredSpeaker
@@ -21,8 +22,6 @@ from app.storage.speakers import StoredSample, StoredSpeaker
 # More adds nothing to a voiceprint, and would make each added sample slower than the last.
 MAX_SPEECH_SECONDS = 180
 SPEAKERS_A_THREAD = 8  # in one turn at rebuilding, for which another process may be waiting
-
-Progress = Callable[[int, int], None]
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +83,7 @@ class ProfileBuilder:
         with self._turn(recognizer):
             self.rebuild(recognizer, speaker_id)
 
-    def rebuild_all(self, recognizer: Recognizer, on_progress: Progress) -> int:
+    def rebuild_all(self, recognizer: Recognizer, on_progress: ProgressCallback) -> int:
         """Build what any collection lacks, and return the number of speakers."""
         with self._database.read() as connection:
             ids = voiceprints.lacking(connection, recognizer.fingerprint)

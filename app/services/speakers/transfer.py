@@ -15,7 +15,7 @@ from app.audio.selection import AudioLimits
 from app.errors import OUT_OF_SPACE, AppError, Problem
 from app.formats.archive import ArchiveReader, write_archive
 from app.services.keys.access import Caller
-from app.services.speakers.profiles import Progress
+from app.services.progress import ProgressCallback
 from app.services.validation import TextValidator
 from app.settings import MEGABYTE
 from app.storage import events, speakers
@@ -36,7 +36,7 @@ class TransferService:
     limits: AudioLimits
 
     def export(
-        self, caller: Caller, target: Path, collection: str | None, on_progress: Progress
+        self, caller: Caller, target: Path, collection: str | None, on_progress: ProgressCallback
     ) -> int:
         """Write one collection or all, and return the number of speakers."""
         if target.resolve() == Path(self.database.engine.url.database or "").resolve():
@@ -59,7 +59,7 @@ class TransferService:
         return len(ids)
 
     def _contents(
-        self, roster: Mapping[str, Listed], on_progress: Progress
+        self, roster: Mapping[str, Listed], on_progress: ProgressCallback
     ) -> Iterator[tuple[StoredSpeaker, Iterator[bytes]]]:
         for done, listed in enumerate(roster.values(), 1):
             with SpooledTemporaryFile(16 * MEGABYTE) as spool:
@@ -85,7 +85,7 @@ class TransferService:
             if all(sizes):
                 return speaker, sizes
 
-    def import_(self, caller: Caller, source: Path, on_progress: Progress) -> Imported:
+    def import_(self, caller: Caller, source: Path, on_progress: ProgressCallback) -> Imported:
         """Check the whole archive, then add its speakers in one transaction."""
         with _explaining("read", source), source.open("rb") as file:
             archive = ArchiveReader(file, self.validator, self.limits)

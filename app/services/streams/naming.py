@@ -6,7 +6,7 @@ match rate once, and spends it in shrinking shares over all its looks, however l
 
 from dataclasses import dataclass, replace
 
-from app.services.recognition.service import RecognitionService, Scope, Verdict
+from app.services.recognition.service import Decision, RecognitionService, Scope
 from app.services.streams.speech import Speech
 from voiceid.answers import Candidate
 
@@ -30,7 +30,7 @@ class Namer:
     scope: Scope
     top_k: int
 
-    def verdict(self, speech: Speech, share: float, holder: Candidate | None) -> Verdict:
+    def verdict(self, speech: Speech, share: float, holder: Candidate | None) -> Decision:
         """A new name gets a share of the allowed rate. Keeping one is no new risk, and gets all."""
         verdict = self.recognition.search_part(self.scope, speech.recording(), self.top_k)
         best = verdict.speaker

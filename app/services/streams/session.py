@@ -11,7 +11,7 @@ from app.audio.selection import AudioLimits, Encoding
 from app.errors import AppError, Problem
 from app.features.frames import FRAMES_PER_SECOND
 from app.scoring.similarity import Similarity
-from app.services.recognition.service import RecognitionService, Scope, Verdict
+from app.services.recognition.service import Decision, RecognitionService, Scope
 from app.services.streams.activity import Activity, Tick
 from app.services.streams.naming import FINAL_SHARE, Namer, id_of, share_of_look
 from app.services.streams.speech import Speech
@@ -92,12 +92,12 @@ class Session:
         self._limits = limits
         self._decoder = RawDecoder(encoding, sample_rate, limits)
         self._activity = Activity()
-        self._voices = Voices(Similarity.beside(scope.recognizer, recognition.registry))
+        self._voices = Voices(Similarity.for_recognizer(scope.recognizer, recognition.registry))
         self._namer = Namer(recognition, scope, top_k)
         self._turn = Turn()
         self._speaking = False
         self._spoken_until = 0  # in frames of the stream
-        self._told: Verdict | None = None  # in this utterance
+        self._told: Decision | None = None  # in this utterance
         recognition.prepare(scope)
 
     def feed(self, data: bytes) -> bool:

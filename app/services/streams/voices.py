@@ -7,8 +7,8 @@ import numpy as np
 
 from app.audio.recording import Recording
 from app.features.frames import Floats
+from app.scoring.bands import Band
 from app.scoring.similarity import Similarity
-from app.scoring.voiceprints import Band
 
 MAX_VOICES = 32
 WINDOW_FRAMES = 150
