@@ -15,7 +15,7 @@ from app.api import openapi, problems
 from app.api.context import Backend
 from app.api.gate import Gate
 from app.api.middleware import Guard, Observer
-from app.api.routes import console, recognition, service, speakers, stream, timeline
+from app.api.routes import collections, console, recognition, service, speakers, stream, timeline
 from app.api.work import Places, WorkQueue
 from app.cores import usable_cores
 from app.services.container import Services
@@ -51,7 +51,7 @@ def create_app(settings: Settings, *, trusted: Caller | None = None) -> FastAPI:
     timelines = Places(settings.max_timelines, "VOICEID_MAX_TIMELINES")
     streams = Places(settings.max_streams, "VOICEID_MAX_STREAMS")
     app.state.backend = Backend(services, queue, gate, timelines, streams)
-    for routes in (recognition, timeline, stream, speakers, service, console):
+    for routes in (recognition, timeline, stream, speakers, collections, service, console):
         app.include_router(routes.router)
     openapi.complete_schema(app)
 

@@ -21,9 +21,9 @@ def load_settings() -> Settings:
         raise AppError(Problem.INVALID_SETTING, " ".join(faults)) from None
 
 
-def open_services() -> Services:
-    """Use it in a `with` block."""
+def open_services(*, create: bool = True) -> Services:
+    """Use it in a `with` block. A command that adds nothing should not `create` a database."""
     settings = load_settings()
     from app.services.container import Services
 
-    return Services(settings)
+    return Services(settings, create=create)

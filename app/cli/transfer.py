@@ -20,7 +20,7 @@ def export(
     """Save speakers and their audio to an archive."""
     from app.services.keys.access import COMMAND_LINE
 
-    with open_services() as services, progress("Exporting") as on_progress:
+    with open_services(create=False) as services, progress("Exporting") as on_progress:
         count = services.transfer.export(COMMAND_LINE, file, collection, on_progress)
     say(f"Exported {counted(count, 'speaker')} to {file}.")
 

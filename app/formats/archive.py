@@ -3,24 +3,20 @@
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
 from datetime import UTC, datetime
 from io import SEEK_END, BytesIO
-from typing import IO, Annotated, Any, Literal, TypeVar
+from typing import IO, Annotated, Any, Literal
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import soundfile
 from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, ValidationError
 
 from app.audio.flac import read_flac
-from app.audio.quality import Quality
+from app.audio.recording import Recording
 from app.audio.selection import AudioLimits
 from app.errors import AppError, Problem
 from app.features.frames import SAMPLE_RATE
-from app.services.speakers.samples import sample_digest
-from app.services.validation import TextValidator
 from app.settings import MEGABYTE
-from app.storage.speakers import StoredSample, StoredSpeaker, in_order
 
 VERSION = 1
 MANIFEST = "manifest.json"
@@ -32,7 +28,6 @@ DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, OverflowError, RuntimeError
 
 Id = Annotated[str, Field(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")]
 Instant = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))]
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class Header(BaseModel):
@@ -42,8 +37,13 @@ class Header(BaseModel):
     version: int = Field(ge=1)
 
 
+class CollectionEntry(BaseModel):
+    name: str
+
+
 class Manifest(Header):
     exported_at: Instant
+    collections: list[CollectionEntry] = []
     speakers: list[Id]
 
 
@@ -56,6 +56,7 @@ class SampleEntry(BaseModel, allow_inf_nan=False):
     clipping: float = Field(ge=0, le=1)
     bandwidth_hz: int = Field(ge=0, le=SAMPLE_RATE)
     several_voices: bool
+    filename: str | None = None
 
 
 class SpeakerEntry(BaseModel):
@@ -66,7 +67,7 @@ class SpeakerEntry(BaseModel):
     samples: list[SampleEntry] = Field(min_length=1)
 
 
-def _speaker_path(speaker_id: str) -> str:
+def speaker_path(speaker_id: str) -> str:
     return f"speakers/{speaker_id}/speaker.json"
 
 
@@ -75,31 +76,35 @@ def _sample_path(speaker_id: str, sample_id: str) -> str:
 
 
 def write_archive(
-    file: IO[bytes], contents: Iterable[tuple[StoredSpeaker, Iterable[bytes]]]
+    file: IO[bytes],
+    collections: list[CollectionEntry],
+    speakers: Iterable[tuple[str, SpeakerEntry, Iterable[bytes]]],
 ) -> list[str]:
-    """Write each speaker with their samples' FLAC, in order, and return the speakers' ids."""
+    """Each speaker comes as an id, an entry and their samples' FLAC. Returns the ids."""
     ids = []
     with ZipFile(file, "w") as archive:
-        for speaker, flacs in contents:
-            samples = [vars(sample) | asdict(sample.quality) for sample in speaker.samples]
-            entry = SpeakerEntry.model_validate(vars(speaker) | {"samples": samples})
-            archive.writestr(_speaker_path(speaker.id), entry.model_dump_json(indent=1))
-            for sample, flac in zip(speaker.samples, flacs, strict=True):
-                archive.writestr(_sample_path(speaker.id, sample.id), flac)
-            ids.append(speaker.id)
-        now = datetime.now(UTC)
-        manifest = Manifest(format="voiceid", version=VERSION, exported_at=now, speakers=ids)
+        for speaker_id, entry, flacs in speakers:
+            archive.writestr(speaker_path(speaker_id), entry.model_dump_json(indent=1))
+            for sample, flac in zip(entry.samples, flacs, strict=True):
+                archive.writestr(_sample_path(speaker_id, sample.id), flac)
+            ids.append(speaker_id)
+        manifest = Manifest(
+            format="voiceid",
+            version=VERSION,
+            exported_at=datetime.now(UTC),
+            collections=collections,
+            speakers=ids,
+        )
         archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
     return ids
 
 
 class ArchiveReader:
-    """Trusts nothing in the file, and holds its text and audio to the service's limits."""
+    """Trusts nothing in the file, and holds its audio to the service's limits."""
 
-    def __init__(self, file: IO[bytes], validator: TextValidator, limits: AudioLimits) -> None:
-        self._validator = validator
+    def __init__(self, file: IO[bytes], limits: AudioLimits) -> None:
         self._limits = limits
-        with _blaming("the file"):
+        with errors_in("the file"):
             size = file.seek(0, SEEK_END)
             self._zip = ZipFile(file)
             if sum(entry.file_size for entry in self._zip.infolist()) > MAX_EXPANSION * size:
@@ -109,54 +114,36 @@ class ArchiveReader:
                 Problem.INVALID_ARCHIVE,
                 f"The archive has format {version}, from a newer voiceid. Upgrade to import it.",
             )
-        self.ids = list(dict.fromkeys(self._json(MANIFEST, Manifest).speakers))
+        self.manifest = self._json(MANIFEST, Manifest)
 
-    def speaker(self, speaker_id: str) -> StoredSpeaker:
-        """Decodes all their audio."""
-        path = _speaker_path(speaker_id)
-        entry = self._json(path, SpeakerEntry)
-        listed = {sample.id: sample for sample in entry.samples}  # no file is decoded twice
-        samples = in_order(self._sample(speaker_id, sample) for sample in listed.values())
-        with _blaming(path):
-            if len({sample.digest for sample in samples}) < len(entry.samples):
-                raise ValueError("two samples hold the same audio")
-            return StoredSpeaker(
-                id=speaker_id,
-                collection=self._validator.collection(entry.collection),
-                name=self._validator.name(entry.name),
-                metadata=self._validator.metadata(entry.metadata),
-                created_at=entry.created_at,
-                samples=samples,
-            )
+    def speaker(self, speaker_id: str) -> SpeakerEntry:
+        return self._json(speaker_path(speaker_id), SpeakerEntry)
 
     def flac(self, speaker_id: str, sample_id: str) -> bytes:
         limit = MEGABYTE + MAX_FLAC_BYTES_PER_SECOND * self._limits.max_seconds
         path = _sample_path(speaker_id, sample_id)
         return self._read(path, limit, "VOICEID_MAX_AUDIO_SECONDS allows")
 
-    def _sample(self, speaker_id: str, entry: SampleEntry) -> StoredSample:
-        flac = self.flac(speaker_id, entry.id)
-        with _blaming(_sample_path(speaker_id, entry.id)):
+    def recording(self, speaker_id: str, sample: SampleEntry) -> Recording:
+        flac = self.flac(speaker_id, sample.id)
+        with errors_in(_sample_path(speaker_id, sample.id)):
             info = soundfile.info(BytesIO(flac))
             layout = info.format, info.subtype, info.channels, info.samplerate
             if layout != ("FLAC", "PCM_16", 1, SAMPLE_RATE):
                 raise ValueError("it is not 16-bit mono FLAC at 16 kHz")
             self._limits.check_seconds(round(info.duration, 2))
             recording = read_flac(flac)
-            if abs(recording.seconds - entry.seconds) > 0.01:
-                raise ValueError(f"it lasts {recording.seconds:g} s, not {entry.seconds:g} s")
-        quality = Quality(**entry.model_dump(exclude={"id", "created_at", "several_voices"}))
-        return StoredSample(
-            entry.id, entry.created_at, sample_digest(recording), quality, entry.several_voices
-        )
+            if abs(recording.seconds - sample.seconds) > 0.01:
+                raise ValueError(f"it lasts {recording.seconds:g} s, not {sample.seconds:g} s")
+        return recording
 
-    def _json(self, path: str, model: type[Model]) -> Model:
+    def _json[Model: BaseModel](self, path: str, model: type[Model]) -> Model:
         data = self._read(path, MAX_JSON_BYTES, "the format allows")
-        with _blaming(path):
+        with errors_in(path):
             return model.model_validate_json(data)
 
     def _read(self, path: str, limit: float, authority: str) -> bytes:
-        with _blaming(path):
+        with errors_in(path):
             try:
                 entry = self._zip.getinfo(path)
             except KeyError:
@@ -171,7 +158,8 @@ class ArchiveReader:
 
 
 @contextmanager
-def _blaming(part: str) -> Iterator[None]:
+def errors_in(part: str) -> Iterator[None]:
+    """Make any failure name this part of the archive."""
     try:
         yield
     except AppError as error:

@@ -8,6 +8,7 @@ from sqlalchemy import select
 from app.cores import usable_cores
 from app.errors import AppError, Problem
 from app.scoring.registry import Registry
+from app.services.collections.service import CollectionService
 from app.services.intake import Intake
 from app.services.keys.service import KeyService
 from app.services.metrics import Metrics
@@ -27,10 +28,11 @@ from app.storage.schema import open_database
 class Services:
     """Opens the database, migrating it if need be. Close it, or use it in a `with` block."""
 
-    def __init__(self, settings: Settings) -> None:
-        _create_data_folder(settings)
+    def __init__(self, settings: Settings, *, create: bool = True) -> None:
+        if create:
+            _create_data_folder(settings)
         self.settings = settings
-        self.database = database = open_database(settings)
+        self.database = database = open_database(settings, create=create)
         self.registry = registry = Registry(settings.models_dir, settings.engine)
         self.metrics = metrics = Metrics()
         self.validator = validator = TextValidator(settings)
@@ -40,6 +42,7 @@ class Services:
 
         self.keys = KeyService(database, validator, settings.api_key)
         self.models = ModelService(registry, profiles)
+        self.collections = CollectionService(database, validator)
         self.speakers = SpeakerService(database, validator, settings.max_page_size)
         self.transfer = TransferService(database, validator, intake.limits)
         self.enrollment = EnrollmentService(

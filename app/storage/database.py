@@ -13,7 +13,8 @@ LOCK_TIMEOUT_SECONDS = 30
 
 
 class Database(ABC):
-    def __init__(self, url: URL, **options: object) -> None:
+    def __init__(self, url: URL | str, location: str, **options: object) -> None:
+        self.location = location  # for messages, so it holds no password
         # Each read is one statement, so only writes open a transaction.
         self.engine = create_engine(
             url,
@@ -36,20 +37,32 @@ class Database(ABC):
             raise self._explain(error) from error
 
     @contextmanager
-    def write(self) -> Iterator[Connection]:
+    def write(self, *, use_reserve: bool = False) -> Iterator[Connection]:
         """One transaction, and the only writer among all processes.
 
         Writers therefore commit in the order of their revisions, and none can commit late.
+        `use_reserve` is for a change that a full disk must not prevent.
         """
-        with self._turn_to_write(), self.read() as connection, connection.begin():
-            self._begin_writing(connection)
+        with (
+            self._write_lock(),
+            self.read() as connection,
+            connection.begin(),
+            self._transaction(connection, use_reserve),
+        ):
             yield connection
+
+    @contextmanager
+    def erase(self) -> Iterator[Connection]:
+        """A write that deletes personal data."""
+        with self.write(use_reserve=True) as connection:
+            yield connection
+        self.purge_deleted()
 
     def close(self) -> None:
         self.engine.dispose()
 
     @contextmanager
-    def _turn_to_write(self) -> Iterator[None]:
+    def _write_lock(self) -> Iterator[None]:
         """This process's writers queue here, where they hold no connection and do not poll."""
         if not self._writer.acquire(timeout=LOCK_TIMEOUT_SECONDS):
             raise self._explain(TimeoutError())
@@ -74,11 +87,14 @@ class Database(ABC):
         """Wait until no other process is doing this task. Writers are not held up."""
 
     @abstractmethod
-    def purge_deleted(self, patience_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
+    def purge_deleted(self, timeout_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
         """Drop what the files still hold of deleted rows, where the database allows it."""
 
     @abstractmethod
-    def _begin_writing(self, connection: Connection) -> None: ...
+    def _transaction(
+        self, connection: Connection, use_reserve: bool
+    ) -> AbstractContextManager[None]:
+        """Begin, and take the lock that writers share. The caller commits."""
 
     @abstractmethod
     def _is_out_of_space(self, cause: BaseException) -> bool: ...

@@ -7,12 +7,16 @@ from typing import Literal
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from app.storage.tables import events
+from app.storage.tables import collections, events
 
 Action = Literal["enrolled", "changed", "deleted", "exported", "imported"]
 
 BATCH_SIZE = 5000
-_LATEST = select(func.max(events.c.revision)).where(events.c.collection == bindparam("collection"))
+_LATEST = select(
+    select(func.coalesce(func.max(events.c.revision), 0))
+    .where(events.c.collection == bindparam("collection"))
+    .scalar_subquery()
+).where(collections.c.name == bindparam("collection"))
 
 
 @dataclass(frozen=True)
@@ -32,16 +36,17 @@ def record(
 
 
 def record_each(
-    connection: Connection, actor: str, action: Action, collections: Mapping[str, str]
+    connection: Connection, actor: str, action: Action, speakers: Mapping[str, str]
 ) -> None:
-    """`collections` holds each speaker's, by their id."""
+    """`speakers` maps each speaker's id to their collection."""
     event = {"at": datetime.now(UTC), "actor": actor, "action": action}
-    if rows := [event | {"speaker_id": id_, "collection": c} for id_, c in collections.items()]:
+    if rows := [event | {"speaker_id": id_, "collection": c} for id_, c in speakers.items()]:
         connection.execute(events.insert(), rows)
 
 
-def latest_revision(connection: Connection, collection: str) -> int:
-    return connection.scalar(_LATEST, {"collection": collection}) or 0
+def latest_revision(connection: Connection, collection: str) -> int | None:
+    """None if there is no such collection, so that a search needs no other query to know."""
+    return connection.execute(_LATEST, {"collection": collection}).scalar()
 
 
 def changed_since(connection: Connection, collection: str, revision: int) -> list[str]:

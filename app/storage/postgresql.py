@@ -1,50 +1,116 @@
 """PostgreSQL: shared by any number of workers and replicas."""
 
+import os
+import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any, cast
+from urllib.parse import quote, unquote
 
-from sqlalchemy import URL, Connection
+import psycopg
+from psycopg.abc import PQGen
+from psycopg.conninfo import conninfo_to_dict, make_conninfo
+from sqlalchemy import Connection
 
+from app.errors import AppError, Problem
 from app.storage.database import LOCK_TIMEOUT_SECONDS, Database
 
-DISK_FULL = "53100"
+# How long to wait for an answer. Each use of a connection starts with a ping.
+PING_TIMEOUT_SECONDS = 2
+READ_TIMEOUT_SECONDS = 10
+WRITE_TIMEOUT_SECONDS = 2 * LOCK_TIMEOUT_SECONDS
 # A replica that hangs or is cut off while it holds a lock loses it after this long.
-SILENT_WRITER_SECONDS = 20
-SILENT_WORKER_SECONDS = 300
+IDLE_WRITER_SECONDS = 20
+IDLE_TASK_SECONDS = 300
+
+
+class TimedConnection(psycopg.Connection):
+    """Gives up on a frozen server, whose kernel still acknowledges packets. libpq never would."""
+
+    timeout_seconds: float | None = PING_TIMEOUT_SECONDS
+
+    def wait[T](self, gen: PQGen[T], interval: float = 0.1, timeout: float | None = None) -> T:
+        try:
+            return super().wait(gen, interval, timeout or self.timeout_seconds)
+        except psycopg.OperationalError:
+            if self.info.transaction_status is psycopg.pq.TransactionStatus.ACTIVE:
+                self.close()  # the answer may yet come, and would be taken for the next one's
+            raise
 
 
 class PostgresDatabase(Database):
-    def __init__(self, url: URL) -> None:
+    def __init__(self, url: str) -> None:
+        given = _parse(url)
+        defaults = {
+            "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", 3),
+            "tcp_user_timeout": 10_000,
+        }
+        conninfo = make_conninfo("", **defaults | given | {"client_encoding": "utf8"})
         super().__init__(
-            url.set(drivername="postgresql+psycopg"),
+            "postgresql+psycopg://",
+            make_conninfo("", **{key: given.get(key) for key in ("host", "port", "dbname")}),
+            # Behind PgBouncer, the next statement may meet a server that prepared none.
+            creator=lambda: TimedConnection.connect(conninfo, prepare_threshold=None),
             pool_pre_ping=True,
-            client_encoding="utf8",
-            connect_args={"connect_timeout": 3, "tcp_user_timeout": 10_000},
         )
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with super().read() as connection:
+            driver = _driver(connection)
+            driver.timeout_seconds = READ_TIMEOUT_SECONDS
+            try:
+                yield connection
+            finally:
+                driver.timeout_seconds = PING_TIMEOUT_SECONDS
 
     @contextmanager
     def exclusive(self, task: str) -> Iterator[None]:
         with self.read() as connection, connection.begin():
-            connection.exec_driver_sql(f"BEGIN; {_lock(task, SILENT_WORKER_SECONDS)}")
+            _driver(connection).timeout_seconds = IDLE_TASK_SECONDS + READ_TIMEOUT_SECONDS
+            connection.exec_driver_sql(f"BEGIN; {_lock(task, IDLE_TASK_SECONDS)}")
+            _driver(connection).timeout_seconds = READ_TIMEOUT_SECONDS
             yield
 
-    def purge_deleted(self, patience_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
+    def purge_deleted(self, timeout_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
         """Deleted rows stay in PostgreSQL's files until it vacuums and reuses their space."""
 
-    def _begin_writing(self, connection: Connection) -> None:
+    @contextmanager
+    def _transaction(self, connection: Connection, use_reserve: bool) -> Iterator[None]:
+        _driver(connection).timeout_seconds = WRITE_TIMEOUT_SECONDS
         connection.exec_driver_sql(
             "BEGIN ISOLATION LEVEL READ COMMITTED; "
             f"SET LOCAL lock_timeout = '{LOCK_TIMEOUT_SECONDS}s'; "
-            f"{_lock('write', SILENT_WRITER_SECONDS)}"
+            f"{_lock('write', IDLE_WRITER_SECONDS)}"
         )
+        yield
 
     def _is_out_of_space(self, cause: BaseException) -> bool:
-        return getattr(cause, "sqlstate", None) == DISK_FULL
+        return isinstance(cause, psycopg.errors.DiskFull)
 
 
-def _lock(task: str, silent_seconds: float) -> str:
+def _parse(url: str) -> dict[str, Any]:
+    """As psql does, but SQLAlchemy's `+driver` and a password that is not escaped pass too."""
+    url = re.sub(r"^(\w+)\+\w+://", r"\1://", url)
+    password = r"^(\w+://[^:/@\[?]*:)(?!\d+[/,?])([^@]*)(?=@)"  # the lookahead spares a port
+    url = re.sub(password, lambda found: found[1] + quote(unquote(found[2]), safe=""), url)
+    try:
+        return conninfo_to_dict(url)
+    except psycopg.ProgrammingError:  # its message may quote the password
+        raise AppError(
+            Problem.CANNOT_START,
+            "VOICEID_DATABASE_URL must be a URL that psql takes, "
+            "such as postgresql://USER:PASSWORD@HOST/NAME.",
+        ) from None
+
+
+def _driver(connection: Connection) -> TimedConnection:
+    return cast(TimedConnection, connection.connection.driver_connection)
+
+
+def _lock(task: str, idle_seconds: float) -> str:
     return (
-        f"SET LOCAL idle_in_transaction_session_timeout = '{silent_seconds}s'; "
+        f"SET LOCAL idle_in_transaction_session_timeout = '{idle_seconds}s'; "
         f"SELECT pg_advisory_xact_lock({zlib.crc32(f'voiceid {task}'.encode())})"
     )

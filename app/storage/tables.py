@@ -43,6 +43,14 @@ def _required(name: str, kind: Any, *constraints: ForeignKey) -> Column[Any]:
 
 schema = MetaData()
 
+collections = Table(
+    "collections",
+    schema,
+    Column("name", Text, primary_key=True),
+    _required("appearance_digest", Text),
+    Index("collections_by_appearance", "appearance_digest"),
+)
+
 speakers = Table(
     "speakers",
     schema,
@@ -54,8 +62,11 @@ speakers = Table(
     _required("audio_digest", Text),
     _required("name", Text),
     _required("metadata", JSON),
+    _required("appearance_digest", Text),
+    _required("folded_name", Text().with_variant(Text(collation="C"), "postgresql")),
     UniqueConstraint("collection", "name_digest", name="speakers_by_name"),
     Index("speakers_by_age", "collection", "created_at", "id"),
+    Index("speakers_by_appearance", "collection", "appearance_digest"),
 )
 
 samples = Table(
@@ -72,6 +83,13 @@ samples = Table(
     _required("several_voices", Boolean),
     _required("flac", LargeBinary),
     UniqueConstraint("speaker_id", "digest", name="samples_by_speaker"),
+)
+
+filenames = Table(
+    "filenames",
+    schema,
+    Column("sample_id", Text, ForeignKey("samples.id", ondelete="CASCADE"), primary_key=True),
+    _required("filename", Text),
 )
 
 voiceprints = Table(

@@ -13,10 +13,12 @@ from app.audio.recording import Recording
 from app.features.frames import Floats
 from app.scoring.cohort import COHORT_SIZE
 from app.scoring.voiceprints import build_profile
+from app.services.collections.service import ensure_collection
+from app.services.keys.access import COMMAND_LINE
 from app.settings import Settings
 from app.storage import events, tables
 from app.storage.schema import open_database
-from app.storage.speakers import StoredSample, StoredSpeaker, name_digest
+from app.storage.speakers import StoredSample, StoredSpeaker, to_row
 from app.storage.voiceprints import pack_probes
 from benchmarks.speed.workbench import NUM_ENROLLED, Variables, Workbench, speech
 
@@ -51,6 +53,7 @@ class SyntheticSpeakers:
                 for table, values in zip(filled, zip(*batch, strict=True), strict=True):
                     connection.execute(table.insert(), values)
         with database.write() as connection:
+            ensure_collection(connection, COMMAND_LINE, collection)
             events.record_each(connection, "benchmark", "imported", dict.fromkeys(ids, collection))
         if data.get("database_url"):
             with database.read() as connection:  # or PostgreSQL would, during the measurements
@@ -69,17 +72,9 @@ class SyntheticSpeakers:
         for number, (id_, blend) in enumerate(zip(ids, blends, strict=True)):
             name, when = f"speaker {number}", SINCE + timedelta(seconds=number)
             sample = StoredSample(id_, when, id_, self._quality, False)
-            digest = StoredSpeaker(id_, collection, name, {}, when, (sample,)).audio_digest
+            speaker = StoredSpeaker(id_, collection, name, {}, when, (sample,))
             yield (
-                {
-                    "id": id_,
-                    "collection": collection,
-                    "created_at": when,
-                    "name": name,
-                    "name_digest": name_digest(name),
-                    "audio_digest": digest,
-                    "metadata": {},
-                },
+                to_row(speaker),
                 {
                     "id": id_,
                     "speaker_id": id_,
@@ -93,7 +88,7 @@ class SyntheticSpeakers:
                     "speaker_id": id_,
                     "fingerprint": self._recognizer.fingerprint,
                     "engine": self._recognizer.engine.name,
-                    "audio_digest": digest,
+                    "audio_digest": speaker.audio_digest,
                     "narrowband": False,
                     "vectors": (blend @ self._vectors).tobytes(),
                     "probes": self._probes[blend.argmax()] if id_ <= last_with_probes else b"",

@@ -41,6 +41,7 @@ class AudioQuality(Answer):
 class Sample(AudioQuality):
     id: Id
     created_at: datetime
+    filename: str | None = Field(None, description="As it was uploaded.", examples=["linda.wav"])
 
 
 class Advice(Answer):

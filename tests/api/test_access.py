@@ -25,6 +25,7 @@ RULES = {
     "GET /access": Role.IDENTIFY,
     "GET /engines": Role.IDENTIFY,
     "GET /collections": Role.IDENTIFY,
+    "GET /collections/{name:path}": Role.IDENTIFY,
     "POST /identify": Role.IDENTIFY,
     "POST /compare": Role.IDENTIFY,
     "POST /speakers/{id}/verify": Role.IDENTIFY,
@@ -38,6 +39,8 @@ RULES = {
     "PUT /speakers/{id}/samples": Role.ENROLL,
     "DELETE /speakers/{id}/samples/{sample_id}": Role.ENROLL,
     "DELETE /speakers/{id}": Role.ADMIN,
+    "PUT /collections/{name:path}": Role.ENROLL,
+    "DELETE /collections/{name:path}": Role.ADMIN,
     "GET /metrics": Role.ADMIN,
 }
 GUARDED = [route for route, role in RULES.items() if role]
@@ -66,20 +69,21 @@ def bearer(token):
 def attempt(client, route, token, speaker):
     """A good request about this speaker. Returns the status and the body."""
     method, pattern = route.split()
+    pattern = pattern.replace("{name:path}", "default" if method == "GET" else "b")
     path = pattern.format(id=speaker["id"], sample_id=speaker["samples"][0]["id"])
     if method == "WS":
         with client.websocket_connect(f"ws://127.0.0.1{path}") as stream:
             stream.send_json({"encoding": "s16le", "sample_rate": 16000, "key": token})
             message = stream.receive_json()
         return message.get("status", 200), message
-    if method in {"POST", "PUT"}:
+    if method in {"POST", "PUT"} and "collections" not in path:
         fields = {"name": f"new {speaker['id']}"} if path == "/speakers" else {}
         audio = [WORD] * (2 if path == "/compare" else 1)
         if path.endswith("samples"):
             audio.append(cut("linda-3", 1, 2))
         reply = send(client, path, *audio, method=method, headers=bearer(token), **fields)
     else:
-        body = {"metadata": {}} if method == "PATCH" else None
+        body = {"PATCH": {"metadata": {}}, "PUT": {}}.get(method)
         reply = client.request(method, path, json=body, headers=bearer(token))
     return reply.status_code, reply.text
 
@@ -111,6 +115,7 @@ def test_a_confined_key_learns_nothing_of_other_collections(client):
         status, body = attempt(client, route, token, speaker)
         assert status == (200 if route in SERVED_TO_ANY_KEY else 404 if "{id}" in route else 403)
         assert (status, body) == attempt(client, route, token, absent)
+    client.put("/collections/elsewhere", json={}, headers=bearer(token))
     assert client.get("/collections", headers=bearer(token)).json() == [
         {"name": "elsewhere", "speakers": 0}
     ]

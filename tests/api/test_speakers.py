@@ -135,7 +135,7 @@ def test_a_wrong_field_is_named_and_nothing_is_stored(open_client, fields):
     reply = send(client := open_client(), "/speakers", WORD, **{"name": "linda"} | fields)
     assert refusal(reply) == (422, "invalid_request")
     assert next(iter(fields)) in reply.json()["detail"]
-    assert client.get("/collections").json() == []
+    assert client.get("/collections").json() == [{"name": "default", "speakers": 0}]
 
 
 def test_a_wrong_patch_changes_nothing(open_client):
@@ -151,7 +151,7 @@ def test_collections_are_apart(client):
     other = enroll(client, "linda", WORD, collection="b")
     assert client.get("/speakers?collection=b").json()["items"] == [other]
     assert [c["id"] for c in identify(client, WORD, collection="b")["candidates"]] == [other["id"]]
-    assert identify(client, WORD, collection="c")["candidates"] == []
+    assert refusal(send(client, "/identify", WORD, collection="c")) == (404, "collection_not_found")
     assert client.get("/collections").json() == [
         {"name": "b", "speakers": 1},
         {"name": "default", "speakers": 1},

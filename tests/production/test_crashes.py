@@ -29,7 +29,7 @@ WORDS = [cut("linda-3", start, start + 0.5) for start in (0.2, 1, 2)]
 def whole_speakers(**settings):
     """The ids in the database, each checked for all its samples, a voiceprint and its event."""
     with Services(Settings(**settings)) as services, services.database.read() as connection:
-        ids = speakers.roster(connection).keys()
+        ids = speakers.summaries(connection).keys()
         for id_ in ids:
             stored = speakers.get(connection, id_).samples
             audio = [read_flac(speakers.read_flac(connection, sample.id)) for sample in stored]

@@ -146,7 +146,7 @@ def test_a_failed_export_leaves_the_old_file_and_no_other(open_client, tmp_path)
 @pytest.mark.parametrize(
     ("target", "collection", "words"),
     [
-        ("a.zip", "gusets", "has no speakers"),
+        ("a.zip", "gusets", "no collection named"),
         ("absent/a.zip", None, "No such file"),
         (".", None, "is not a file"),
         ("data/voiceid.db", None, "is the database"),

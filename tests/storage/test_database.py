@@ -88,7 +88,7 @@ def test_a_hung_replica_loses_the_write_lock(connect, postgres, monkeypatch):
     hung, other = connect(url), connect(url)
     with pytest.raises(AppError) as caught, ExitStack() as held:
         with monkeypatch.context() as patch:
-            patch.setattr(postgresql, "SILENT_WRITER_SECONDS", 0.1)
+            patch.setattr(postgresql, "IDLE_WRITER_SECONDS", 0.1)
             record(held.enter_context(hung.write()), "never committed")
         with other.write() as connection:
             record(connection, "kept")
@@ -118,8 +118,8 @@ def test_an_outside_reader_delays_the_scrub_but_no_start(connect, tmp_path):
         record(connection, "logged")
     with closing(sqlite3.connect(tmp_path / "voiceid.db")) as reader:
         reader.execute("BEGIN").execute("SELECT * FROM events").fetchall()
-        with pytest.raises(AppError, match="another program is reading"):
-            database.purge_deleted(patience_seconds=0)
+        with pytest.raises(AppError, match="another program is using"):
+            database.purge_deleted(timeout_seconds=0)
         assert recorded(connect()) == ["logged"]
     connect()
     assert (tmp_path / "voiceid.db-wal").stat().st_size == 0
@@ -134,7 +134,7 @@ def test_a_half_read_audit_trail_delays_no_scrub(connect, monkeypatch):
     with database.read() as connection:
         trail = events.trail(connection)
         next(trail)
-        database.purge_deleted(patience_seconds=0)
+        database.purge_deleted(timeout_seconds=0)
         assert [event.speaker_id for event in trail] == list("bcde")
 
 
@@ -154,7 +154,7 @@ def test_a_database_from_a_newer_version_is_refused(connect, database_url):
 
 def test_an_unreachable_database_is_named_without_its_password(connect):
     detail = start_fault(connect, f"postgresql://me:hunter2@127.0.0.1:{free_port()}/voices")
-    assert "/voices" in detail
+    assert "dbname=voices" in detail
     assert "hunter2" not in detail
 
 

@@ -12,7 +12,12 @@ from voiceid.answers import Comparison, Identification, Verification
 router = APIRouter(tags=["Recognition"])
 
 
-@router.post("/identify", **audio_call(IdentifyForm, Problem.NAME_TOO_LONG, Problem.REBUILDING))
+@router.post(
+    "/identify",
+    **audio_call(
+        IdentifyForm, Problem.NAME_TOO_LONG, Problem.COLLECTION_NOT_FOUND, Problem.REBUILDING
+    ),
+)
 async def identify(call: IdentifyCall) -> Identification:
     """Name the person in a recording. `speaker` is null for a stranger.
 

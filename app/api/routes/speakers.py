@@ -5,12 +5,13 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from app.api.bodies import receive_audio, receive_json
-from app.api.context import AdminCall, Call, EnrollCall, IdentifyCall
+from app.api.context import AdminCall, Call, EnrollCall
 from app.api.forms import EnrollForm, PageSize, SamplesForm, SpeakerChange
 from app.api.openapi import audio_call, plain_call
 from app.errors import Problem
 from app.services.validation import DEFAULT_COLLECTION
-from voiceid.answers import CollectionSummary, Speaker, SpeakerPage
+from app.storage.speakers import Order
+from voiceid.answers import Speaker, SpeakerPage
 
 router = APIRouter(tags=["Speakers"])
 
@@ -20,7 +21,11 @@ CHANGING = (Problem.SPEAKER_NOT_FOUND, Problem.STORAGE_FULL, Problem.OVERLOADED)
 SAMPLES_CALL = audio_call(SamplesForm, *KEEPING, *CHANGING, Problem.DIFFERENT_VOICE)
 
 
-@router.post("/speakers", status_code=201, **audio_call(EnrollForm, *NAMING, *KEEPING))
+@router.post(
+    "/speakers",
+    status_code=201,
+    **audio_call(EnrollForm, Problem.COLLECTION_NAME_TAKEN, *NAMING, *KEEPING),
+)
 async def enroll(call: EnrollCall, response: Response) -> Speaker:
     """Enroll a person from one or more recordings. Ten seconds of speech or more work best."""
     async with receive_audio(call, EnrollForm) as received:
@@ -34,21 +39,23 @@ async def enroll(call: EnrollCall, response: Response) -> Speaker:
     return speaker
 
 
-@router.get("/speakers", **plain_call(Problem.NAME_TOO_LONG))
+@router.get("/speakers", **plain_call(Problem.NAME_TOO_LONG, Problem.COLLECTION_NOT_FOUND))
 def list_speakers(
     call: EnrollCall,
     collection: str = DEFAULT_COLLECTION,
     name: Annotated[str | None, Query(description="Only the speaker of this name.")] = None,
     search: Annotated[str | None, Query(description="Only names that hold this text.")] = None,
+    order: Order = "oldest",
     limit: Annotated[PageSize, Query(description="The page size; 100 if empty.")] = None,
     cursor: Annotated[str | None, Query(description="The last page's `next_cursor`.")] = None,
 ) -> SpeakerPage:
-    """List a collection's speakers, oldest first."""
+    """List a collection's speakers. `search` ignores case, accents and the kind of apostrophe."""
     return call.services.speakers.page(
         call.caller,
         collection or DEFAULT_COLLECTION,
         name=name,
         search=search,
+        order=order,
         limit=limit,
         cursor=cursor,
     )
@@ -108,9 +115,3 @@ async def _store_samples(call: Call, speaker_id: str, *, replacing: bool) -> Spe
 async def delete_sample(call: EnrollCall, id: str, sample_id: str) -> None:
     """Erase one recording. A speaker keeps at least one."""
     await call.queue.run(call.services.enrollment.delete_sample, call.caller, id, sample_id)
-
-
-@router.get("/collections", **plain_call())
-def list_collections(call: IdentifyCall) -> list[CollectionSummary]:
-    """List the collections that have speakers, or those that the key is confined to."""
-    return call.services.speakers.collections(call.caller)

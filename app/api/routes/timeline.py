@@ -85,7 +85,12 @@ async def _job(call: IdentifyCall) -> AsyncIterator[Resumable[Document]]:
 
 
 def _description() -> dict[str, Any]:
-    refusals = Problem.NAME_TOO_LONG, Problem.REBUILDING, Problem.INVALID_TRANSCRIPT
+    refusals = (
+        Problem.NAME_TOO_LONG,
+        Problem.COLLECTION_NOT_FOUND,
+        Problem.REBUILDING,
+        Problem.INVALID_TRANSCRIPT,
+    )
     described = audio_call(TimelineForm, *refusals)
     texts = ("text/plain", "text/vtt", "application/x-subrip", PROGRESS_TYPE)
     described["responses"][200] = {"content": {media_type: {} for media_type in texts}}

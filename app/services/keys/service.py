@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from pydantic import SecretStr
 
 from app.errors import AppError, Problem
-from app.services.keys.access import Caller, Role
-from app.services.validation import TextValidator
+from app.services.collections.service import require_usable_name
+from app.services.keys.access import COMMAND_LINE, Caller, Role
+from app.services.validation import TextValidator, require_visible
 from app.storage import keys
 from app.storage.database import Database
 from app.storage.keys import StoredKey
@@ -39,7 +40,10 @@ class KeyService:
             collections=sorted(set(map(self._validator.collection, collections))),
             created_at=datetime.now(UTC),
         )
+        require_visible(key.name, "name")
         with self._database.write() as connection:
+            for collection in key.collections:
+                require_usable_name(connection, COMMAND_LINE, collection)
             keys.insert(connection, key)
         return key, token
 
@@ -48,7 +52,7 @@ class KeyService:
             return keys.list_all(connection)
 
     def revoke(self, key_id: str) -> None:
-        with self._database.write() as connection:
+        with self._database.write(use_reserve=True) as connection:
             if not keys.revoke(connection, key_id):
                 raise AppError(
                     Problem.KEY_NOT_FOUND, "No key has this id. `voiceid keys list` shows the ids."

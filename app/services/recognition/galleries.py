@@ -11,6 +11,7 @@ from app.scoring.gallery import Gallery, Search
 from app.scoring.query import Query
 from app.scoring.registry import Recognizer
 from app.scoring.voiceprints import Probe, Unusable
+from app.services.collections.service import collection_not_found
 from app.services.speakers.profiles import ProfileBuilder
 from app.storage import events, speakers, voiceprints
 from app.storage.database import Database
@@ -59,25 +60,27 @@ class LiveGallery:
         self._rebuild: Rebuild | None = None
         self._stopping = stopping
 
-    def catch_up(self) -> None:
-        """Apply every change that was committed before this call."""
+    def catch_up(self) -> bool:
+        """Apply every change committed before this call, and say whether the collection exists."""
         with self._database.read() as connection:
             latest = events.latest_revision(connection, self._collection)
-        if latest == self._revision:
-            return
+        if (latest or 0) == self._revision:
+            return latest is not None
         with self._lock:
             with self._database.read() as connection:
                 latest = events.latest_revision(connection, self._collection)
-                if 0 < self._revision <= latest:
+                if latest and 0 < self._revision <= latest:
                     ids = events.changed_since(connection, self._collection, self._revision)
                 else:  # the first load, or a backup was restored
                     ids = [*speakers.ids_in(connection, self._collection), *self.gallery.ids()]
             self._reload(ids)
-            self._revision = latest
+            self._revision = latest or 0
+        return latest is not None
 
     def complete(self) -> None:
         """Catch up and build the missing voiceprints, or say how long that will take."""
-        self.catch_up()
+        if not self.catch_up():
+            raise collection_not_found(self._collection)
         deadline = time.monotonic() + PATIENCE_SECONDS
         while rebuild := self.start_rebuild():
             if rebuild.ended.wait(GLANCE_SECONDS):

@@ -28,7 +28,12 @@ def describe(speaker: StoredSpeaker, *more_advice: Advice) -> Speaker:
         created_at=speaker.created_at,
         speech_seconds=seconds,
         samples=[
-            Sample(id=sample.id, created_at=sample.created_at, **asdict(sample.quality))
+            Sample(
+                id=sample.id,
+                created_at=sample.created_at,
+                filename=sample.filename,
+                **asdict(sample.quality),
+            )
             for sample in speaker.samples
         ],
         advice=[*advice, *more_advice],

@@ -12,6 +12,7 @@ from app.scoring.query import Query
 from app.scoring.registry import Recognizer, Registry
 from app.scoring.similarity import Similarity
 from app.scoring.voiceprints import Profile, Unusable
+from app.services.collections.service import ensure_collection, require_usable_name
 from app.services.intake import Intake, Upload
 from app.services.keys.access import Caller
 from app.services.metrics import Metrics
@@ -71,6 +72,7 @@ class EnrollmentService:
         recognizer = self.registry.get(engine)
         self._require_room(len(uploads))
         with self.database.read() as connection:
+            require_usable_name(connection, caller, speaker.collection)
             require_free_name(connection, speaker.collection, speaker.name, speaker.id)
 
         judge = self._judge()
@@ -83,6 +85,7 @@ class EnrollmentService:
 
         with self.metrics.stage("store"), self.database.write() as connection:
             require_free_name(connection, speaker.collection, speaker.name, speaker.id)
+            ensure_collection(connection, caller, speaker.collection)
             speakers.insert(connection, speaker, _flacs(new))
             voiceprints.save(connection, speaker, recognizer, profile)
             events.record(connection, caller.actor, "enrolled", speaker.collection, speaker.id)
@@ -154,7 +157,7 @@ class EnrollmentService:
         if expected == speaker:
             return speaker
         profile = self._build(recognizer, expected, sent)
-        with self.metrics.stage("store"), self.database.write() as connection:
+        with self.metrics.stage("store"), self.database.write(use_reserve=not sent) as connection:
             old = find_speaker(connection, caller, speaker.id)
             new = replace(old, samples=change(old.samples))
             speakers.update_samples(connection, old, new, _flacs(sent))

@@ -12,6 +12,7 @@ from app.errors import AppError, Problem
 from app.scoring import same_speaker
 from app.scoring.similarity import Similarity
 from app.services.intake import Intake, Upload
+from app.services.validation import clean_filename
 from app.storage.speakers import StoredSample
 
 
@@ -50,6 +51,7 @@ def prepare_samples(
             digest=digest,
             quality=heard.quality,
             several_voices=same_speaker.holds_several(judge, recording),
+            filename=clean_filename(upload.filename),
         )
         samples[digest] = NewSample(stored, flac, recording, upload)
     return list(samples.values())

@@ -1,6 +1,7 @@
 """Finding, listing, renaming and deleting speakers."""
 
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any
@@ -9,13 +10,14 @@ from uuid import UUID
 from sqlalchemy import Connection
 
 from app.errors import AppError, Problem
+from app.services.collections.service import find_collection
 from app.services.keys.access import Caller
 from app.services.speakers.advice import describe
-from app.services.validation import TextValidator
-from app.storage import events, speakers
+from app.services.validation import TextValidator, require_visible
+from app.storage import events, names, speakers
 from app.storage.database import Database
-from app.storage.speakers import StoredSpeaker
-from voiceid.answers import CollectionSummary, Speaker, SpeakerPage
+from app.storage.speakers import Order, SortKey, StoredSpeaker
+from voiceid.answers import Speaker, SpeakerPage
 
 
 def find_speaker(connection: Connection, caller: Caller, speaker_id: str) -> StoredSpeaker:
@@ -33,14 +35,17 @@ def speaker_not_found() -> AppError:
 
 
 def require_free_name(connection: Connection, collection: str, name: str, own_id: str) -> None:
-    holder = speakers.ids_named(connection, collection, [name]).get(name, own_id)
-    if holder != own_id:
-        raise AppError(
-            Problem.NAME_TAKEN,
-            f"The collection already has a speaker of this name, with the id {holder}. "
-            "Add samples to that speaker, or choose another name.",
-            id=holder,
-        )
+    """A new name must show, and must not pass for another speaker's."""
+    require_visible(name, "name")
+    for holder in speakers.lookalikes(connection, collection, name):
+        if holder != own_id:
+            raise AppError(
+                Problem.NAME_TAKEN,
+                "The collection already has a speaker of this name, or of one that looks the same, "
+                f"with the id {holder}. Add samples to that speaker, or choose another name.",
+                field="name",
+                id=holder,
+            )
 
 
 class SpeakerService:
@@ -60,6 +65,7 @@ class SpeakerService:
         *,
         name: str | None = None,
         search: str | None = None,
+        order: Order = "oldest",
         limit: int | None = None,
         cursor: str | None = None,
     ) -> SpeakerPage:
@@ -71,38 +77,34 @@ class SpeakerService:
                 Problem.INVALID_REQUEST,
                 f"limit: at most {self._max_page_size} (VOICEID_MAX_PAGE_SIZE). "
                 "Follow `next_cursor` for more.",
+                field="limit",
             )
         with self._database.read() as connection:
+            find_collection(connection, collection)
             found, total = speakers.page(
                 connection,
                 collection,
+                order=order,
                 limit=limit + 1,
-                after=_read_cursor(cursor) if cursor else None,
+                after=_read_cursor(cursor, order) if cursor else None,
                 name=self._validator.name(name) if name is not None else None,
                 search=self._validator.name(search) if search and search.strip() else None,
             )
         return SpeakerPage(
             items=[describe(speaker) for speaker in found[:limit]],
             total=total,
-            next_cursor=_cursor_after(found[limit - 1]) if len(found) > limit else None,
+            next_cursor=_cursor_after(found[limit - 1], order) if len(found) > limit else None,
         )
-
-    def collections(self, caller: Caller) -> list[CollectionSummary]:
-        with self._database.read() as connection:
-            counts = speakers.count_by_collection(connection)
-        return [
-            CollectionSummary(name=name, speakers=counts.get(name, 0))
-            for name in sorted(caller.collections or counts)
-        ]
 
     def change(
         self, caller: Caller, speaker_id: str, name: str | None, metadata: dict[str, Any] | None
     ) -> Speaker:
         with self._database.write() as connection:
             new = find_speaker(connection, caller, speaker_id)
-            if name is not None:
-                new = replace(new, name=self._validator.name(name))
-                require_free_name(connection, new.collection, new.name, new.id)
+            # An unchanged name may be one that would now be refused.
+            if name is not None and (name := self._validator.name(name)) != new.name:
+                require_free_name(connection, new.collection, name, new.id)
+                new = replace(new, name=name)
             if metadata is not None:
                 new = replace(new, metadata=self._validator.metadata(metadata))
             speakers.update(connection, new)
@@ -110,22 +112,25 @@ class SpeakerService:
         return describe(new)
 
     def delete(self, caller: Caller, speaker_id: str) -> None:
-        with self._database.write() as connection:
+        with self._database.erase() as connection:
             speaker = find_speaker(connection, caller, speaker_id)
             speakers.delete(connection, speaker.id)
             events.record(connection, caller.actor, "deleted", speaker.collection, speaker.id)
-        self._database.purge_deleted()
 
 
-def _cursor_after(speaker: StoredSpeaker) -> str:
-    return urlsafe_b64encode(f"{speaker.created_at.isoformat()} {speaker.id}".encode()).decode()
+def _cursor_after(speaker: StoredSpeaker, order: Order) -> str:
+    key = names.fold(speaker.name) if order == "name" else speaker.created_at.isoformat()
+    return urlsafe_b64encode(f"{order} {speaker.id} {key}".encode()).decode()
 
 
-def _read_cursor(cursor: str) -> tuple[datetime, str]:
-    try:
-        created_at, speaker_id = urlsafe_b64decode(cursor).decode().split(" ")
-        return datetime.fromisoformat(created_at).astimezone(UTC), str(UUID(speaker_id))
-    except ValueError, OverflowError:
-        raise AppError(
-            Problem.INVALID_REQUEST, "cursor: pass the `next_cursor` of an earlier page unchanged."
-        ) from None
+def _read_cursor(cursor: str, order: Order) -> SortKey:
+    with suppress(ValueError, OverflowError):
+        made_for, speaker_id, key = urlsafe_b64decode(cursor).decode().split(" ", 2)
+        if made_for == order and "\0" not in key:
+            value = key if order == "name" else datetime.fromisoformat(key).astimezone(UTC)
+            return value, str(UUID(speaker_id))
+    raise AppError(
+        Problem.INVALID_REQUEST,
+        "cursor: pass the `next_cursor` of an earlier page unchanged, with the same `order`.",
+        field="cursor",
+    )

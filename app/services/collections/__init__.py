@@ -1,0 +1,1 @@
+"""Collections: separate sets of speakers, which no search crosses."""
