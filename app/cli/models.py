@@ -1,10 +1,9 @@
 """`voiceid models pull|add|list` and `voiceid rebuild`"""
 
+import os
 import sys
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Option, confirm
@@ -15,51 +14,67 @@ from app.cli.output import counted, note, print_json, print_table, progress, say
 from app.errors import AppError
 
 if TYPE_CHECKING:
+    from app.models.download import Download
     from app.services.container import Services
-
-OFFER = "campplus is far more accurate than the built-in engine. Download it from {} (28 MB)?"
 
 
 def pull(
-    name: Annotated[Literal["campplus"], Argument(metavar="NAME", help="campplus")],
+    names: Annotated[list[str], Argument(metavar="NAME...", help="campplus")],
     from_url: Annotated[
         str | None,
-        Option(envvar="VOICEID_CAMPPLUS_URL", metavar="ADDRESS", help="A mirror of the file."),
+        Option(metavar="ADDRESS", help="A mirror of one model's file. Or set VOICEID_NAME_URL."),
     ] = None,
     ask: Annotated[
         bool, Option("--ask", help="Ask first, and remember a no. Without a terminal, do nothing.")
     ] = False,
 ) -> None:
-    """Download campplus from its makers, check it and install it."""
+    """Download models from their makers, check them and install them."""
     if ask and not (sys.stdin.isatty() and sys.stderr.isatty()):
         return
-    from app.models.download import CAMPPLUS_SHA256, CAMPPLUS_URL, download
+    from app.models.catalogue import DOWNLOADS
 
-    url = from_url or CAMPPLUS_URL
-    with open_services() as services, TemporaryDirectory() as folder:
-        with suppress(AppError):  # a damaged model is fetched again
-            services.registry.get(name)
-            if not ask:
+    if not set(names) <= set(DOWNLOADS):
+        raise BadParameter(f"Choose from: {', '.join(DOWNLOADS)}.", param_hint="NAME")
+    if from_url and len(names) > 1:
+        raise BadParameter("It is the address of one model.", param_hint="--from-url")
+    with open_services() as services:
+        missing = {}
+        for name in names:
+            mirror = from_url or os.environ.get(f"VOICEID_{name.upper()}_URL")
+            if not services.models.is_usable(name):
+                missing[name] = replace(DOWNLOADS[name], url=mirror or DOWNLOADS[name].url)
+            elif not ask:
                 say(f"{name}: already installed")
-            return
-        if ask and not _agrees(services, url):
-            return
-        checkpoint = Path(folder, name)
-        with progress(f"Downloading {name}", in_bytes=True) as report:
-            download(url, CAMPPLUS_SHA256, checkpoint, report)
-        _install(services, name, checkpoint)
+        failures = []
+        for name, download in (_accepted(services, missing) if ask else missing).items():
+            try:
+                _install(services, name, download.fetch(name))
+            except AppError as error:
+                failures.append(error)
+        if failures:
+            raise AppError(failures[0].problem, " ".join(error.detail for error in failures))
 
 
-def _agrees(services: Services, url: str) -> bool:
-    declined = services.settings.data_dir / "campplus-declined"
-    if declined.exists() or services.settings.engine not in {None, "campplus"}:
-        return False
-    host = url.partition("//")[2].partition("/")[0].rpartition("@")[2]
-    if confirm(OFFER.format(host), default=True, err=True):
-        return True
-    declined.touch()
+def _accepted(services: Services, downloads: dict[str, Download]) -> dict[str, Download]:
+    """Offer, in one question, the models that would be used and were never declined."""
+    from app.models.catalogue import CATALOGUE
+
+    folder, engine = services.settings.data_dir, services.settings.engine
+    unused = set(services.registry.names()) - {engine} if engine else set()
+    offered = {
+        name: download
+        for name, download in downloads.items()
+        if name not in unused and not (folder / f"{name}-declined").exists()
+    }
+    for name, download in offered.items():
+        host = download.url.partition("//")[2].partition("/")[0].rpartition("@")[2]
+        note(f"{name} {CATALOGUE[name].benefit} ({download.megabytes} MB from {host}).")
+    if not offered or confirm(f"Download {' and '.join(offered)}?", default=True, err=True):
+        return offered
+    for name in offered:
+        (folder / f"{name}-declined").touch()
     note("You will not be asked again.")
-    return False
+    return {}
 
 
 def add(
@@ -68,9 +83,10 @@ def add(
         Path, Argument(metavar="FILE", help="The campplus checkpoint, or an ONNX embedder.")
     ],
     preset: Annotated[
-        str | None, Option(metavar="NAME", help="The front end of wespeaker or 3d-speaker.")
+        Literal["3d-speaker", "wespeaker", "nemo", "waveform"] | None,
+        Option(case_sensitive=False, help="The front end, where the file does not show it."),
     ] = None,
-    bands: Annotated[int | None, Option(metavar="NUMBER", help="Mel bands, if not 80.")] = None,
+    bands: Annotated[int | None, Option(metavar="NUMBER", help="Mel bands.")] = None,
     window: Annotated[
         str | None, Option(metavar="NAME", help="Kaldi's window, if not povey.")
     ] = None,
@@ -81,7 +97,7 @@ def add(
         bool, Option("--keep-mean", help="Do not subtract each band's mean over time.")
     ] = False,
     layout: Annotated[
-        str | None, Option(metavar="AXES", help="frames-bands, the default, or bands-frames.")
+        str | None, Option(metavar="AXES", help="frames-bands or bands-frames.")
     ] = None,
     calibrate: Annotated[
         Path | None,
@@ -94,30 +110,30 @@ def add(
     ] = None,
 ) -> None:
     """Install a model from a file."""
-    from app.models.frontend import PRESETS, FrontEnd
-
-    if preset and preset.lower() not in PRESETS:
-        raise BadParameter(f"Choose from: {', '.join(PRESETS)}.", param_hint="--preset")
-    given: dict[str, Any] = {
+    given = {
+        "preset": preset,
         "bands": bands,
         "window": window,
         "sample_scale": sample_scale,
         "remove_mean": False if keep_mean else None,
         "layout": layout,
     }
-    front_end = replace(
-        PRESETS[preset.lower()] if preset else FrontEnd(),
-        **{option: value for option, value in given.items() if value is not None},
-    )
+    chosen = {option: value for option, value in given.items() if value is not None}
     with open_services() as services:
-        _install(services, name.lower(), file, front_end=front_end, calibration_folder=calibrate)
+        _install(
+            services, name.lower(), file, front_end_options=chosen, calibration_folder=calibrate
+        )
 
 
-def _install(services: Services, name: str, file: Path, **how: Any) -> None:
+def _install(services: Services, name: str, source: Path | bytes, **how: Any) -> None:
+    from app.models.catalogue import CATALOGUE
+
     with progress(f"Installing {name}") as report:
-        services.models.install(name, file, report, **how)
+        services.models.install(name, source, report, **how)
     say(f"{name}: installed")
-    if services.registry.default_name != name:
+    if name not in CATALOGUE:
+        note(f"Its front end: {services.registry.models.load(name).front_end}")
+    if name in services.registry.names() and name != services.registry.default_name:
         note(f"Choose it with `--engine {name}`, or make it the default with VOICEID_ENGINE.")
 
 

@@ -69,7 +69,7 @@ def print_table(header: Sequence[str], rows: Rows) -> None:
 
 
 @contextmanager
-def progress(title: str, *, in_bytes: bool = False) -> Iterator[Callable[[int, int | None], None]]:
+def progress(title: str) -> Iterator[Callable[[int, int | None], None]]:
     """A bar on a terminal, and nothing elsewhere. Call what it yields with (done, total)."""
     from rich import progress as bars
     from rich.console import Console
@@ -77,7 +77,7 @@ def progress(title: str, *, in_bytes: bool = False) -> Iterator[Callable[[int, i
     display = bars.Progress(
         bars.TextColumn("{task.description}", markup=False),
         bars.BarColumn(),
-        bars.DownloadColumn() if in_bytes else bars.MofNCompleteColumn(),
+        bars.MofNCompleteColumn(),
         bars.TimeRemainingColumn(),
         console=Console(stderr=True, soft_wrap=True),
         transient=True,

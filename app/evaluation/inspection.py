@@ -12,7 +12,6 @@ from app.audio.recording import Recording
 from app.diarization.embedding import runs
 from app.engines.base import Engine
 from app.engines.classic import ClassicEngine, loud_speech
-from app.engines.neural.engine import NeuralEngine
 from app.features.frames import FRAME_STEP, FRAMES_PER_SECOND, SAMPLE_RATE, Floats
 from app.scoring.bands import Band, in_band
 
@@ -51,6 +50,5 @@ def inspect(engine: Engine, decoded: Recording) -> Inspection:
         features = engine.features(used)
         model = engine.parameters([used])
         return Inspection(engine.name, recording, features, features[loud_speech(used)], model)
-    frames = engine.frames(used) if isinstance(engine, NeuralEngine) else used.filterbank
     embedding = engine.voiceprint([used])
-    return Inspection(engine.name, recording, frames, None, {"embedding": embedding})
+    return Inspection(engine.name, recording, used.filterbank, None, {"embedding": embedding})

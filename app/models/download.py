@@ -1,59 +1,62 @@
 """Fetching a model from its makers: the only outside connection that the product makes."""
 
 import hashlib
-from collections.abc import Callable
-from pathlib import Path
-from uuid import uuid4
+import io
+from collections.abc import Buffer
+from dataclasses import dataclass
 
 from app.errors import AppError, Problem
 
-CAMPPLUS_URL = (
-    "https://modelscope.cn/models/iic/speech_campplus_sv_zh_en_16k-common_advanced"
-    "/resolve/v1.0.0/campplus_cn_en_common.pt"
-)
-CAMPPLUS_SHA256 = "92f29b94e6948786a26778c9e302525d185bb08c8b9f5252ed98776902840199"
-
-MAX_BYTES = 256 * 2**20
-TIMEOUT_SECONDS = 30
+# A download resumes from its last whole chunk, and the library's own are 10 MB.
+CHUNK_BYTES = 2**18
+MAX_SIZES_RECEIVED = 4
 
 
-def download(
-    url: str, sha256: str, target: Path, on_progress: Callable[[int, int | None], None]
-) -> None:
-    """Write `target` whole and verified, or not at all.
+@dataclass(frozen=True)
+class Download:
+    url: str
+    sha256: str
+    megabytes: int
 
-    `on_progress` gets the bytes received so far, and their total if the server states it.
-    """
-    import httpx2  # Slow to import, and the service needs only this module's constants.
+    def fetch(self, name: str) -> bytes:
+        """The verified file. A connection that drops is resumed, and a terminal shows progress."""
+        # Slow to import, and a running service never downloads.
+        import httpx2
+        from huggingface_hub import close_session, constants
+        from huggingface_hub.file_download import http_get
 
-    def failure(cause: str) -> AppError:
+        constants.DOWNLOAD_CHUNK_SIZE = CHUNK_BYTES
+        file = _LimitedFile(MAX_SIZES_RECEIVED * self.megabytes * 10**6)
+        try:
+            http_get(self.url, file, displayed_filename=name)
+        except httpx2.HTTPError as error:
+            response = getattr(error, "response", None)
+            cause = f"the server answered {response.status_code}" if response else error
+            raise self._failure(cause) from error
+        except (httpx2.InvalidURL, OSError, ValueError) as error:
+            raise self._failure(error) from error
+        finally:
+            close_session()
+        if (digest := hashlib.sha256(file.getvalue()).hexdigest()) != self.sha256:
+            raise self._failure(f"its SHA-256 is {digest}, not {self.sha256}")
+        return file.getvalue()
+
+    def _failure(self, cause: object) -> AppError:
         return AppError(
             Problem.DOWNLOAD_FAILED,
-            f"Downloading {url} failed: {cause}. Try again, or fetch the file another way and "
-            "install it with `voiceid models add`.",
+            f"Downloading {self.url} failed: {str(cause).rstrip('.') or repr(cause)}. Try again, "
+            "or fetch the file another way and install it with `voiceid models add`.",
         )
 
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f"{target.name}.{uuid4().hex}.part")
-    digest = hashlib.sha256()
-    try:
-        with (
-            httpx2.stream("GET", url, follow_redirects=True, timeout=TIMEOUT_SECONDS) as response,
-            partial.open("wb") as file,
-        ):
-            if not response.is_success:
-                raise failure(f"the server answered {response.status_code}")
-            total = int(response.headers.get("content-length", 0)) or None
-            for chunk in response.iter_bytes():
-                file.write(chunk)
-                digest.update(chunk)
-                if file.tell() > MAX_BYTES:
-                    raise failure("the file is far larger than the model")
-                on_progress(response.num_bytes_downloaded, total)
-        if digest.hexdigest() != sha256:
-            raise failure(f"its SHA-256 is {digest.hexdigest()}, not {sha256}")
-        partial.replace(target)
-    except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-        raise failure(str(error) or type(error).__name__) from error
-    finally:
-        partial.unlink(missing_ok=True)
+
+class _LimitedFile(io.BytesIO):
+    """Ends a download that is endless, or that starts again and again from nothing."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._room = max_bytes
+
+    def write(self, chunk: Buffer, /) -> int:
+        self._room -= memoryview(chunk).nbytes
+        if self._room < 0:
+            raise OSError("the server sent far more than the model")
+        return super().write(chunk)

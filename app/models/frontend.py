@@ -1,59 +1,86 @@
-"""How a network wants its Kaldi filter banks."""
+"""What an embedder takes in place of audio.
 
-from dataclasses import dataclass
-from typing import Literal, get_args
+`frames` gives a row for each 10 ms frame of a recording, so that callers can drop pauses and cut
+windows alike for every model. `features` turns a window of those rows into the network's input.
+"""
+
+from typing import Annotated, Literal
 
 import numpy as np
+from pydantic import BaseModel, Field
 
 from app.audio.recording import Recording
-from app.errors import AppError, Problem
-from app.features.filterbank import NUM_BANDS, WINDOWS, log_filterbank
-from app.features.frames import Floats
+from app.features.filterbank import NUM_BANDS, log_filterbank
+from app.features.frames import FRAME_LENGTH, FRAME_STEP, Floats, split_frames
+from app.features.melspectrogram import log_mel_spectrogram
 
-Layout = Literal["frames-bands", "bands-frames"]
+type Bands = Annotated[int, Field(ge=3, le=128)]
+type Layout = Literal["frames-bands", "bands-frames"]
+type SampleScale = Annotated[float, Field(gt=0, le=2**31)]
+type FrontEnd = Kaldi | Nemo | Waveform
 
-MAX_BANDS = 128
+NEMO_DEVIATION_GUARD = np.float32(1e-5)
 
 
-@dataclass(frozen=True)
-class FrontEnd:
-    """The options in which exports differ. All take 25 ms frames of 16 kHz audio, 10 ms apart."""
+class Kaldi(BaseModel, frozen=True, extra="forbid"):
+    """Kaldi's log mel filter banks."""
 
-    bands: int = NUM_BANDS
-    window: str = "povey"
-    sample_scale: float = 1.0
+    kind: Literal["kaldi"] = "kaldi"
+    bands: Bands = NUM_BANDS
+    window: Literal["povey", "hamming", "hanning"] = "povey"
+    sample_scale: SampleScale = 1.0
     """What full scale is: 1, or 32768 for a network that was trained on 16-bit integers."""
     remove_mean: bool = True
     layout: Layout = "frames-bands"
-    """The input's axes after the batch axis."""
-
-    def __post_init__(self) -> None:
-        for valid, rule in [
-            (3 <= self.bands <= MAX_BANDS, f"number of bands must be 3 to {MAX_BANDS}"),
-            (self.window in WINDOWS, f"window must be one of {', '.join(WINDOWS)}"),
-            (0 < self.sample_scale <= 2**31, "sample scale must be above 0 and at most 2^31"),
-            (self.layout in get_args(Layout), f"layout must be {' or '.join(get_args(Layout))}"),
-        ]:
-            if not valid:
-                raise AppError(Problem.INVALID_MODEL, f"The front end's {rule}.")
 
     def frames(self, recording: Recording) -> Floats:
-        """Shape: (num_frames, bands), on the same grid as `recording.speech`."""
-        if self == FrontEnd(layout=self.layout):
+        if (self.bands, self.window, self.sample_scale, self.remove_mean) == RECORDINGS_OWN:
             return recording.filterbank
         return log_filterbank(
             recording.samples, num_bands=self.bands, window=self.window, gain=self.sample_scale
         )
 
-    def batch(self, frames: Floats) -> Floats:
-        """Turn frames into the network's input, a batch of one."""
+    def features(self, frames: Floats) -> Floats:
         if self.remove_mean:
             frames = frames - frames.mean(axis=0)
-        oriented = frames if self.layout == "frames-bands" else frames.T
-        return np.ascontiguousarray(oriented[None], np.float32)
+        return frames if self.layout == "frames-bands" else frames.T
 
 
-PRESETS = {
-    "wespeaker": FrontEnd(window="hamming", sample_scale=32768.0),
-    "3d-speaker": FrontEnd(),
+class Nemo(BaseModel, frozen=True, extra="forbid"):
+    """NeMo's log mel spectrogram, with each band standardized over the window."""
+
+    kind: Literal["nemo"] = "nemo"
+    bands: Bands = NUM_BANDS
+    layout: Layout = "bands-frames"
+
+    def frames(self, recording: Recording) -> Floats:
+        return Waveform().frames(recording)
+
+    def features(self, frames: Floats) -> Floats:
+        mels = log_mel_spectrogram(frames.ravel(), num_bands=self.bands)
+        mels = (mels - mels.mean(axis=0)) / (mels.std(axis=0, ddof=1) + NEMO_DEVIATION_GUARD)
+        return mels if self.layout == "frames-bands" else mels.T
+
+
+class Waveform(BaseModel, frozen=True, extra="forbid"):
+    """The samples themselves, for a network that computes its own features."""
+
+    kind: Literal["waveform"] = "waveform"
+    sample_scale: SampleScale = 1.0
+
+    def frames(self, recording: Recording) -> Floats:
+        """The middle 10 ms of each frame, so that neighbouring rows join up."""
+        margin = (FRAME_LENGTH - FRAME_STEP) // 2
+        return split_frames(recording.samples)[:, margin:-margin]
+
+    def features(self, frames: Floats) -> Floats:
+        return frames.ravel() * np.float32(self.sample_scale)
+
+
+RECORDINGS_OWN = (NUM_BANDS, "povey", 1, True)  # the options that `Recording.filterbank` serves
+PRESETS: dict[str, FrontEnd] = {
+    "3d-speaker": Kaldi(),
+    "wespeaker": Kaldi(window="hamming", sample_scale=32768),
+    "nemo": Nemo(),
+    "waveform": Waveform(),
 }

@@ -13,7 +13,7 @@ from app.audio.recording import Recording
 from app.engines.base import Engine
 from app.errors import AppError, Problem
 from app.features.frames import SAMPLE_RATE
-from app.models.campplus.probes import VOICES
+from app.models.voices import SAMPLE_CLIPS
 from app.scoring.bands import Band
 from app.scoring.calibration import Calibration
 from app.scoring.cohort import COHORT_SIZE
@@ -47,7 +47,7 @@ def _measured(engine: Engine, folder: Path) -> ScoreNormalization:
 
 def _cautious(engine: Engine, reference: ScoreNormalization) -> ScoreNormalization:
     """A wider spread than CAM++'s, moved toward 1 for a model that finds all voices alike."""
-    sampled = _scale_of(engine, list(_voices([path] for path in sorted(VOICES.glob("*.opus")))))
+    sampled = _scale_of(engine, list(_voices([path] for path in SAMPLE_CLIPS)))
     own, usual = (1 - scale.centres[Band.WIDE][-1] for scale in (sampled, reference))
     room = np.clip(own / usual, 1e-4, 1)
     return ScoreNormalization(

@@ -11,12 +11,14 @@ from app.engines import classic
 from app.engines.base import Engine
 from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError, Problem
+from app.models.catalogue import CATALOGUE
+from app.models.embedder import Embedder
 from app.models.store import ModelStore
 from app.scoring.calibration import Calibration
 
 CALIBRATIONS = Path(__file__).with_name("calibrations")
 CALIBRATION_FILE = "calibration.json"
-BUILT_IN_MODELS = ("campplus", "compact")
+BUILT_IN_MODELS = [name for name, entry in CATALOGUE.items() if entry.kind is Embedder]
 PROFILE_VERSION = 3  # raise it when profiles are prepared or stored in another way
 
 
@@ -47,7 +49,7 @@ class Registry:
 
     @property
     def best_built_in(self) -> str:
-        return "compact" if self.models.revision("campplus") is None else "campplus"
+        return next(filter(self.is_installed, BUILT_IN_MODELS))
 
     @property
     def default_name(self) -> str:
@@ -58,7 +60,7 @@ class Registry:
         return list(dict.fromkeys([*BUILT_IN_MODELS, *self.models.names(), *classic.NAMES]))
 
     def is_installed(self, name: str) -> bool:
-        return name != "campplus" or self.best_built_in == name
+        return name not in CATALOGUE or self.models.revision(name) is not None
 
     def get(self, name: str | None = None) -> Recognizer:
         """The named engine or the default, as its model now stands on disk."""

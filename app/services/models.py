@@ -1,10 +1,12 @@
 """Listing engines, and installing models without a pause in service."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError, Problem
-from app.models.frontend import FrontEnd
+from app.models.catalogue import CATALOGUE, kind_of
+from app.models.embedder import Embedder
 from app.scoring.calibrating import calibrate
 from app.scoring.registry import CALIBRATION_FILE, Recognizer, Registry, shipped_calibration
 from app.services.progress import ProgressCallback
@@ -29,22 +31,34 @@ class ModelService:
             ],
         )
 
+    def is_usable(self, name: str) -> bool:
+        """Whether the model is installed, and not damaged."""
+        try:
+            self._registry.models.load(name, kind_of(name))
+        except AppError:
+            return False
+        return True
+
     def install(
         self,
         name: str,
-        source: Path,
+        source: Path | bytes,
         on_progress: ProgressCallback,
         *,
-        front_end: FrontEnd | None = None,
+        front_end_options: Mapping[str, object] | None = None,
         calibration_folder: Path | None = None,
     ) -> None:
-        """Every speaker's voiceprint is built before the model goes live."""
+        """An embedder goes live only once every speaker has its voiceprint."""
         name = name.lower()
-        if name == "campplus" and calibration_folder:
-            raise AppError(Problem.INVALID_REQUEST, "campplus is calibrated. Leave the folder out.")
-        with self._registry.models.install(name, source, front_end) as pending:
+        if name in CATALOGUE and calibration_folder:
+            raise AppError(
+                Problem.INVALID_REQUEST, f"{name} needs no calibration. Leave the folder out."
+            )
+        with self._registry.models.install(name, source, front_end_options) as pending:
+            if not isinstance(pending.network, Embedder):
+                return
             engine = NeuralEngine(pending.network)
-            if name == "campplus":
+            if name in CATALOGUE:
                 calibration = shipped_calibration(name)
             else:
                 calibration = calibrate(engine, calibration_folder)

@@ -2,7 +2,7 @@
 
 from app.audio.decoding import decode
 from app.audio.selection import Selection
-from app.models.campplus.probes import VOICES
+from app.models.voices import SAMPLE_CLIPS
 from app.scoring.query import Query
 from app.services.container import Services
 from app.services.validation import DEFAULT_COLLECTION
@@ -15,7 +15,7 @@ def warm_up(services: Services) -> None:
     recognizer = services.registry.get()
     live = services.galleries.live(DEFAULT_COLLECTION, recognizer)
     live.catch_up()
-    with min(VOICES.glob("*.opus")).open("rb") as clip:
+    with SAMPLE_CLIPS[0].open("rb") as clip:
         query = Query.of(recognizer.engine, decode(clip, OPENING))
     query.in_band(query.band)
     live.gallery.search(query, 1)

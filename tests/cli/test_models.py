@@ -4,8 +4,9 @@ import subprocess
 
 import pytest
 
-from app.models.frontend import FrontEnd
-from app.models.store import COMPACT_MODEL, ModelStore
+from app.models.catalogue import COMPACT_MODEL
+from app.models.frontend import Kaldi
+from app.models.store import ModelStore
 from tests.fixtures.service import PROGRAM, environment
 from tests.support import ROOT
 
@@ -33,9 +34,9 @@ def test_a_wrong_download_installs_nothing(voiceid, scripted):
 @pytest.mark.parametrize(
     ("options", "front_end"),
     [
-        ("", FrontEnd()),
-        ("--preset wespeaker --window povey", FrontEnd(sample_scale=32768)),
-        ("--keep-mean --sample-scale 2", FrontEnd(remove_mean=False, sample_scale=2)),
+        ("", Kaldi()),
+        ("--preset wespeaker --window povey", Kaldi(sample_scale=32768)),
+        ("--keep-mean --sample-scale 2", Kaldi(remove_mean=False, sample_scale=2)),
     ],
 )
 def test_adding_a_model(voiceid, tmp_path, options, front_end):

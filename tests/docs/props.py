@@ -5,7 +5,7 @@ import shutil
 import av
 import numpy as np
 
-from app.models.store import COMPACT_MODEL
+from app.models.catalogue import COMPACT_MODEL
 from tests.support import RATE, samples, wav
 
 SUBTITLES = "1\n00:00:00,500 --> 00:00:07,000\nHello.\n\n2\n00:00:08,000 --> 00:00:11,000\nHi.\n"

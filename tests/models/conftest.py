@@ -1,6 +1,5 @@
 import pytest
 
-from app.engines.neural.engine import NeuralEngine
 from app.models.store import ModelStore
 
 
@@ -11,9 +10,9 @@ def store(tmp_path):
 
 @pytest.fixture
 def install(store):
-    def publish(name, source, front_end=None):
-        with store.install(name, source, front_end):
+    def publish(name, source, **options):
+        with store.install(name, source, options):
             pass
-        return NeuralEngine(store.load(name))
+        return store.load(name)
 
     return publish

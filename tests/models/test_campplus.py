@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from app.audio.recording import Recording
 from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError
-from app.models.campplus import build, integer
+from app.models.campplus import build, quantized
 from app.models.campplus.checkpoint import read_checkpoint
-from app.models.campplus.probes import probe_batches
-from app.models.frontend import PRESETS, FrontEnd
-from app.models.runtime import open_session
+from app.models.campplus.representative import representative_batches
+from app.models.frontend import Kaldi
+from app.models.network import open_session
 from app.models.store import ModelStore
 
 
@@ -35,7 +35,7 @@ def reference(shared, tmp_path_factory):
     """The makers' export, installed as a user's own model."""
     store = ModelStore(tmp_path_factory.mktemp("reference"))
     source = shared / "models/campplus-reference.onnx"
-    with store.install("reference", source, PRESETS["3d-speaker"]):
+    with store.install("reference", source):
         pass
     return NeuralEngine(store.load("reference"))
 
@@ -52,7 +52,7 @@ def voices(shared):
 
 
 def cosine(first, second, frames):
-    batch = {"x": FrontEnd().batch(frames)}
+    batch = {"x": Kaldi().features(frames)[None]}
     a, b = (session.run(None, batch)[0][0] for session in (first, second))
     return a @ b / np.linalg.norm(a) / np.linalg.norm(b)
 
@@ -94,31 +94,33 @@ def test_installs_are_identical_and_use_integers(checkpoint, campplus_models):
     assert b"QLinearAdd" in installed
 
 
-@pytest.mark.parametrize("broken", ["residual", "rectify"])
+@pytest.mark.parametrize("broken", ["residual", "norm_relu"])
 def test_an_inexact_graph_gives_way_to_a_slower_one(checkpoint, exact, monkeypatch, broken):
-    """Only the head has residual steps, and only the trunk rectifies."""
-    step = getattr(integer.IntegerSteps, broken)
+    """Only the head has residual blocks, and only the backbone has lone norms."""
+    step = getattr(quantized.QuantizedOperators, broken)
 
     def misread(*arguments):
         result = step(*arguments)
-        return replace(result, steps=result.steps * 3)
+        return replace(result, scales=result.scales * 3)
 
-    monkeypatch.setattr(integer.IntegerSteps, broken, misread)
-    monkeypatch.setattr(build, "probe_batches", lambda part: probe_batches(part)[::3])
+    monkeypatch.setattr(quantized.QuantizedOperators, broken, misread)
+    monkeypatch.setattr(
+        build, "representative_batches", lambda part: representative_batches(part)[::3]
+    )
     graph = build.build_campplus(checkpoint)
     assert b"QLinearAdd" not in graph
-    assert (graph == exact) == (broken == "rectify")
+    assert (graph == exact) == (broken == "norm_relu")
 
 
 def test_campplus_takes_no_other_front_end(install, tmp_path):
     with pytest.raises(AppError, match="own front end"):
-        install("campplus", tmp_path / "checkpoint.pt", PRESETS["wespeaker"])
+        install("campplus", tmp_path / "checkpoint.pt", preset="wespeaker")
 
 
 @given(seed=st.integers(0, 2**32), offset=st.floats(-3, 3))
 def test_rounded_weights_cannot_saturate_16_bits(seed, offset):
     weight = np.random.default_rng(seed).normal(offset, 1, (8, 32, 3)).astype(np.float32)
-    rounded, scales = integer.round_weights(weight)
+    rounded, scales = quantized.quantize_weights(weight)
     for part in (rounded.clip(min=0), rounded.clip(max=0)):
         assert 255 * np.abs(part.reshape(8, 16, 2, 3).sum(axis=2, dtype=int)).max() < 2**15
     assert np.abs(weight / scales[:, None, None] - rounded).max() < 0.501

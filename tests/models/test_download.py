@@ -1,75 +1,127 @@
 import hashlib
+import select
+import socket
 import threading
+from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from socketserver import StreamRequestHandler, TCPServer
 
+import numpy as np
 import pytest
 
 from app.errors import AppError, Problem
-from app.models import download as module
-from app.models.download import download
+from app.models.download import Download
 
-CONTENT = bytes(range(256)) * 1024
+MB = 10**6
+CONTENT = np.random.default_rng(0).bytes(28 * MB)
 SHA256 = hashlib.sha256(CONTENT).hexdigest()
-ANSWERS = {  # status, headers, body
-    "/whole": (200, {"Content-Length": len(CONTENT)}, CONTENT),
-    "/unmeasured": (200, {}, CONTENT),
-    "/moved": (302, {"Location": "/whole"}, b""),
-    "/cut": (200, {"Content-Length": len(CONTENT)}, CONTENT[:1000]),
-    "/wrong": (200, {}, CONTENT[::-1]),
-    "/missing": (404, {}, b""),
-}
 
 
-class Handler(BaseHTTPRequestHandler):
+class Host(BaseHTTPRequestHandler):
+    """Serves CONTENT. The path says what goes wrong."""
+
     def do_GET(self):
-        status, headers, body = ANSWERS[self.path]
+        start = int(self.headers.get("Range", "bytes=0-").removeprefix("bytes=").rstrip("-"))
+        self.server.starts.append(start)
+        if self.path in {"/no-ranges", "/hopeless"}:
+            start = 0
+        status = {"/missing": 404, "/moved": 302}.get(self.path, 206 if start else 200)
+        body = CONTENT[start:] if status < 300 else b""
         self.send_response(status)
-        for name, value in headers.items():
-            self.send_header(name, value)
+        self.send_header("Location", "/whole")
+        if self.path != "/unmeasured":
+            self.send_header("Content-Length", len(body))
         self.end_headers()
-        self.wfile.write(body)
+        if self.path == "/hopeless" or (self.server.drops and len(self.server.starts) == 1):
+            body = body[: 27 * MB]
+        self.wfile.write(body[::-1] if self.path == "/wrong" else body)
+
+    def log_message(self, *_arguments):
+        pass
 
 
-@pytest.fixture(scope="module")
-def host():
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+class Socks(StreamRequestHandler):
+    """A SOCKS5 proxy with no password, which takes every client to `server.target`."""
+
+    def handle(self):
+        _, num_methods = self.rfile.read(2)
+        self.rfile.read(num_methods)
+        self.wfile.write(b"\5\0")
+        self.rfile.read(10)  # a request to connect to an IPv4 address
+        self.wfile.write(b"\5\0\0\1" + bytes(6))
+        self.server.clients += 1
+        with socket.create_connection(self.server.target) as target:
+            other = {target: self.request, self.request: target}
+            while data := (end := select.select(other, [], [])[0][0]).recv(MB):
+                other[end].sendall(data)
+
+
+@contextmanager
+def serving(server):
+    with server:
         threading.Thread(target=server.serve_forever, args=[0.01]).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+        try:
+            yield server
+        finally:
+            server.shutdown()
 
 
-@pytest.fixture(autouse=True)
-def no_proxy(monkeypatch):
+@pytest.fixture
+def host(monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setattr("huggingface_hub.file_download.time.sleep", lambda _: None)
+    with serving(HTTPServer(("127.0.0.1", 0), Host)) as server:
+        server.starts, server.drops = [], False
+        yield server
+
+
+def fetch(host, path):
+    url = f"http://127.0.0.1:{host.server_port}{path}"
+    return hashlib.sha256(Download(url, SHA256, megabytes=28).fetch("model")).hexdigest()
+
+
+@pytest.mark.parametrize("path", ["/whole", "/moved", "/unmeasured"])
+def test_downloading(host, path):
+    assert fetch(host, path) == SHA256
+
+
+@pytest.mark.parametrize("path", ["/whole", "/no-ranges"])
+def test_a_download_that_drops_at_27_of_28_mb_resumes(host, path):
+    host.drops = True
+    assert fetch(host, path) == SHA256
+    assert host.starts == [0, pytest.approx(27 * MB, rel=0.02)]
 
 
 @pytest.mark.parametrize(
-    ("path", "total"), [("/whole", len(CONTENT)), ("/moved", len(CONTENT)), ("/unmeasured", None)]
+    ("path", "cause"), [("/wrong", "SHA-256"), ("/missing", "404"), ("/hopeless", "far more")]
 )
-def test_downloads_with_progress(host, tmp_path, path, total):
-    target, reports = tmp_path / "new" / "model.pt", []
-    download(host + path, SHA256, target, lambda *report: reports.append(report))
-    assert target.read_bytes() == CONTENT
-    assert list(target.parent.iterdir()) == [target]
-    assert len(reports) > 1
-    assert reports[-1] == (len(CONTENT), total)
-
-
-@pytest.mark.parametrize(
-    ("path", "cause"), [("/cut", "complete"), ("/wrong", "SHA-256"), ("/missing", "404")]
-)
-def test_a_failure_leaves_the_target_as_it_was(host, tmp_path, path, cause):
-    target = tmp_path / "model.pt"
-    target.write_bytes(b"before")
+def test_a_failure_names_its_cause(host, path, cause):
     with pytest.raises(AppError, match=cause) as caught:
-        download(host + path, SHA256, target, lambda *_: None)
+        fetch(host, path)
     assert caught.value.problem is Problem.DOWNLOAD_FAILED
-    assert target.read_bytes() == b"before"
-    assert list(tmp_path.iterdir()) == [target]
 
 
-def test_an_oversized_file_is_abandoned(host, tmp_path, monkeypatch):
-    monkeypatch.setattr(module, "MAX_BYTES", 1000)
-    with pytest.raises(AppError, match="larger"):
-        download(host + "/unmeasured", SHA256, tmp_path / "model.pt", lambda *_: None)
-    assert not list(tmp_path.iterdir())
+def test_a_host_that_is_down_is_given_up(host):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        host.server_port = closed.getsockname()[1]
+        with pytest.raises(AppError, match="refused"):
+            fetch(host, "/whole")
+
+
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h"])
+def test_downloading_through_a_socks_proxy(host, monkeypatch, scheme):
+    for name in ("no_proxy", "NO_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy"):
+        monkeypatch.delenv(name, raising=False)
+    with serving(TCPServer(("127.0.0.1", 0), Socks)) as proxy:
+        proxy.target, proxy.clients = host.server_address, 0
+        monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{proxy.server_address[1]}")
+        assert fetch(host, "/whole") == SHA256
+    assert proxy.clients == 1
+
+
+def test_a_proxy_of_an_unknown_kind_is_named(host, monkeypatch):
+    monkeypatch.delenv("no_proxy")
+    monkeypatch.setenv("all_proxy", f"socks4://127.0.0.1:{host.server_port}")
+    with pytest.raises(AppError, match="socks4"):
+        fetch(host, "/whole")

@@ -1,3 +1,5 @@
+import json
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,14 +13,14 @@ from app.audio.recording import Recording
 from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError, Problem
 from app.features.vectors import unit
-from app.models.frontend import PRESETS, FrontEnd
+from app.models.frontend import PRESETS
 from app.models.store import ModelStore
 from training import corpus
 
 
 def test_a_model_goes_live_with_its_files_when_the_block_ends(store, tiny_model):
     other = ModelStore(store.folder)
-    with store.install("mine", tiny_model(), PRESETS["wespeaker"]) as pending:
+    with store.install("mine", tiny_model(), {"preset": "wespeaker"}) as pending:
         (pending.folder / "calibration.json").write_text("{}")
         assert other.names() == []
         assert other.revision("mine") is None
@@ -33,14 +35,14 @@ def test_replacing_changes_the_revision_and_removes_the_old_build(
 ):
     old = install("mine", tiny_model(seed=1))
     revision, folder = store.revision("mine"), store.folder_of("mine")
-    before = old.query(example("john-3"))
+    before = old.embed(example("john-3").filterbank)
     with store.install("mine", tiny_model(seed=2)):
         assert store.revision("mine") == revision
         assert store.load("mine").fingerprint == old.fingerprint
     assert store.revision("mine") not in (None, revision)
     assert store.load("mine").fingerprint != old.fingerprint
     assert not folder.exists()
-    assert np.array_equal(old.query(example("john-3")), before)
+    assert np.array_equal(old.embed(example("john-3").filterbank), before)
 
 
 def test_an_interrupted_install_changes_nothing(store, install, tiny_model):
@@ -65,7 +67,20 @@ def test_loading_never_fails_while_others_install(store, install, tiny_model):
 def test_the_fingerprint_follows_weights_and_front_end_but_not_the_name(install, tiny_model):
     first = install("a", tiny_model()).fingerprint
     assert install("b", tiny_model()).fingerprint == first
-    assert install("c", tiny_model(), FrontEnd(window="hamming")).fingerprint != first
+    assert install("c", tiny_model(), window="hamming").fingerprint != first
+
+
+def test_a_folder_of_the_first_release_opens(store, install, tiny_model, example):
+    """Its manifest does not name the kind of front end."""
+    current = install("current", tiny_model(bands=40), bands=40, window="hamming")
+    front_end = {"bands": 40, "window": "hamming", "sample_scale": 1.0, "remove_mean": True}
+    manifest = {"build": "b", "front_end": front_end | {"layout": "frames-bands"}}
+    (store.folder / "old/b").mkdir(parents=True)
+    shutil.copy(tiny_model(bands=40), store.folder / "old/b/model.onnx")
+    (store.folder / "old/current.json").write_text(json.dumps(manifest | {"source_sha256": "0"}))
+    old, frames = store.load("old"), current.frames(example("john-3"))
+    assert old.front_end == current.front_end
+    assert np.array_equal(old.embed(frames), current.embed(frames))
 
 
 def test_compact_needs_no_store(store, example):
@@ -77,7 +92,7 @@ def test_compact_needs_no_store(store, example):
 
 
 def test_compact_embeds_in_windows_of_five_seconds(store, example):
-    engine = NeuralEngine(store.load("compact"))
+    engine = store.load("compact")
     frames = example("john-1").filterbank[:900]
     halves = sum(map(engine.embed, np.split(frames, 2)))
     assert engine.embed(frames) == pytest.approx(unit(halves), abs=1e-6)
@@ -119,24 +134,6 @@ def test_bad_names_are_refused(store, install, tiny_model, name):
     assert name == "compact" or store.revision(name) is None
 
 
-@pytest.mark.parametrize(
-    ("options", "cause"),
-    [
-        ({"bands": 64}, "80 bands"),
-        ({"bands_first": True}, "frames-bands"),
-        ({"frames": 200}, "any number of frames"),
-        ({"pooled": False}, "fixed size"),
-        ({"gain": np.nan}, "not finite"),
-        ({"gain": 0.0}, "does not depend"),
-    ],
-)
-def test_a_model_that_is_no_embedder_is_refused(store, install, tiny_model, options, cause):
-    with pytest.raises(AppError, match=cause) as caught:
-        install("mine", tiny_model(**options))
-    assert caught.value.problem is Problem.INVALID_MODEL
-    assert store.names() == []
-
-
 @pytest.mark.parametrize("content", [b"", b"not a model"])
 @pytest.mark.parametrize(("name", "cause"), [("mine", "not an ONNX"), ("campplus", "SHA-256")])
 def test_a_wrong_file_is_refused(install, tmp_path, content, name, cause):
@@ -174,7 +171,7 @@ def test_serving_imports_neither_onnx_nor_httpx(store, install, tiny_model):
     program = (
         "import sys, pathlib, app.models.download, app.models.store as store;"
         "store.ModelStore(pathlib.Path(sys.argv[1])).load('mine');"
-        "print({'onnx', 'httpx2'} & set(sys.modules))"
+        "print({'onnx', 'httpx2', 'huggingface_hub'} & set(sys.modules))"
     )
     output = subprocess.check_output([sys.executable, "-c", program, store.folder], text=True)
     assert output.strip() == "set()"

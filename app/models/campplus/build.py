@@ -1,22 +1,19 @@
 """From the checkpoint to the fastest graph that is faithful on this machine."""
 
-import hashlib
 import logging
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from app.errors import AppError, Problem
 from app.features.frames import Floats
+from app.models.campplus.architecture import INPUT_SHAPE, add_network
 from app.models.campplus.checkpoint import Weights, read_checkpoint
-from app.models.campplus.floating import FloatSteps
+from app.models.campplus.float32 import FloatOperators
 from app.models.campplus.graph import INPUT, OUTPUT, Graph
-from app.models.campplus.integer import IntegerSteps
-from app.models.campplus.network import INPUT_SHAPE, add_network
-from app.models.campplus.probes import probe_batches
-from app.models.campplus.ranges import Range, measure_ranges
-from app.models.download import CAMPPLUS_SHA256, CAMPPLUS_URL
-from app.models.runtime import open_session
+from app.models.campplus.quantized import QuantizedOperators
+from app.models.campplus.ranges import ActivationRange, measure_ranges
+from app.models.campplus.representative import representative_batches
+from app.models.network import open_session
 
 MIN_MEAN_COSINE = 0.99
 
@@ -24,18 +21,12 @@ logger = logging.getLogger(__name__)
 
 
 def build_campplus(checkpoint: bytes) -> bytes:
-    if hashlib.sha256(checkpoint).hexdigest() != CAMPPLUS_SHA256:
-        raise AppError(
-            Problem.INVALID_MODEL,
-            f"The file is not the CAM++ checkpoint: its SHA-256 differs. Get {CAMPPLUS_URL}, or "
-            "add an ONNX model under another name.",
-        )
     weights = read_checkpoint(checkpoint)
-    ranges = measure_ranges(weights, probe_batches(0))
-    exact, checks = float_graph(weights), probe_batches(1)
+    ranges = measure_ranges(weights, representative_batches(0))
+    exact, checks = float_graph(weights), representative_batches(1)
     expected = _embeddings(exact, checks)
     for float_head in (False, True):
-        graph = integer_graph(weights, ranges, float_head=float_head)
+        graph = quantized_graph(weights, ranges, float_head=float_head)
         cosine = (_embeddings(graph, checks) * expected).sum(axis=1).mean()
         if cosine >= MIN_MEAN_COSINE:
             return graph
@@ -44,14 +35,16 @@ def build_campplus(checkpoint: bytes) -> bytes:
 
 
 def float_graph(weights: Weights) -> bytes:
-    steps = FloatSteps(Graph())
-    return steps.graph.serialize(INPUT_SHAPE, {OUTPUT: add_network(weights, steps, steps)})
+    ops = FloatOperators(Graph())
+    return ops.graph.serialize(INPUT_SHAPE, {OUTPUT: add_network(weights, ops, ops)})
 
 
-def integer_graph(weights: Weights, ranges: Mapping[str, Range], *, float_head: bool) -> bytes:
+def quantized_graph(
+    weights: Weights, ranges: Mapping[str, ActivationRange], *, float_head: bool
+) -> bytes:
     graph = Graph()
-    trunk = IntegerSteps(graph, ranges)
-    embedding = add_network(weights, FloatSteps(graph) if float_head else trunk, trunk)
+    backbone = QuantizedOperators(graph, ranges)
+    embedding = add_network(weights, FloatOperators(graph) if float_head else backbone, backbone)
     return graph.serialize(INPUT_SHAPE, {OUTPUT: embedding})
 
 

@@ -1,9 +1,4 @@
-"""Speech for measuring ranges and for checking a graph, the same on every install.
-
-The voices are synthesized: copies of three of the example clips.
-"""
-
-from pathlib import Path
+"""The representative data set on which quantization is measured and checked."""
 
 import numpy as np
 import scipy  # loads each part when it is first used
@@ -11,21 +6,21 @@ import scipy  # loads each part when it is first used
 from app.audio.decoding import decode
 from app.audio.recording import Recording
 from app.features.frames import SAMPLE_RATE, Floats
-from app.models.frontend import FrontEnd
+from app.models.frontend import Kaldi
+from app.models.voices import SAMPLE_CLIPS
 
-VOICES = Path(__file__).with_name("voices")
 LENGTH = 3 * SAMPLE_RATE
 NOISE_LEVEL = 0.3
 ECHO_SECONDS = 0.07
 
 
-def probe_batches(part: int) -> list[Floats]:
+def representative_batches(part: int) -> list[Floats]:
     """The first (0) or second (1) three seconds of each voice, as the network takes them:
     clean, by telephone, in noise and in a room.
     """
     random = np.random.default_rng(part)
     recordings = []
-    for path in sorted(VOICES.glob("*.opus")):
+    for path in SAMPLE_CLIPS:
         with path.open("rb") as file:
             samples = decode(file).samples[part * LENGTH : (part + 1) * LENGTH]
         noise = _filtered(random.standard_normal(LENGTH, np.float32), _decay(0.0001))
@@ -36,7 +31,7 @@ def probe_batches(part: int) -> list[Floats]:
             Recording(samples + noise * (NOISE_LEVEL * samples.std())),
             Recording(_filtered(samples, room)),
         ]
-    return [FrontEnd().batch(recording.filterbank) for recording in recordings]
+    return [Kaldi().features(recording.filterbank)[None] for recording in recordings]
 
 
 def _decay(seconds: float) -> Floats:

@@ -1,10 +1,24 @@
-"""How every graph is run."""
+"""What every kind of network has in common: an ONNX graph, run on the CPU."""
 
+from abc import ABC, abstractmethod
 from pathlib import Path
 
 import onnxruntime
 
 FATAL_ONLY = 4
+
+
+class Network(ABC):
+    """Threads may share one. `source_sha256` is that of the file that it was installed from."""
+
+    def __init__(self, name: str, file: Path, source_sha256: str) -> None:
+        self.name = name
+        self.source_sha256 = source_sha256
+        self._session = open_session(file)
+
+    @abstractmethod
+    def check(self) -> None:
+        """Run once before going live, and raise an `AppError` that says what the model lacks."""
 
 
 def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:

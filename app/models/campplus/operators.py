@@ -1,24 +1,22 @@
-"""The steps that the network is made of, whatever the arithmetic."""
+"""The operators that the network is made of, whatever the arithmetic."""
 
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from app.features.frames import Floats
 from app.models.campplus.graph import Graph
 from app.models.campplus.layers import Convolution, Norm
 from app.models.campplus.segments import Segments
 
-Tensor = TypeVar("Tensor")
 
-
-class Steps(Protocol[Tensor]):
-    """Each step adds nodes to `graph`. Tensors are channel-last, with a batch of one."""
+class Operators[Tensor](Protocol):
+    """Each one adds nodes to `graph`. Tensors are channel-last, with a batch of one."""
 
     graph: Graph
 
-    def enter(self, name: str, value: str) -> Tensor:
+    def from_float(self, name: str, value: str) -> Tensor:
         """Take up a floating-point value of the graph."""
 
-    def leave(self, x: Tensor) -> str:
+    def to_float(self, x: Tensor) -> str:
         """Back to floating point."""
 
     def reshape(self, x: Tensor, shape: list[int]) -> Tensor: ...
@@ -28,7 +26,7 @@ class Steps(Protocol[Tensor]):
     def residual(self, x: Tensor, layer: Convolution, shortcut: Tensor) -> Tensor:
         """ReLU(layer(x) + shortcut)."""
 
-    def rectify(self, x: Tensor, norm: Norm) -> Tensor:
+    def norm_relu(self, x: Tensor, norm: Norm) -> Tensor:
         """ReLU(norm(x))."""
 
     def sum_segments(self, x: Tensor, segments: Segments) -> tuple[str, Floats]:

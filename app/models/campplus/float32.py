@@ -1,4 +1,4 @@
-"""The network's steps in floating point."""
+"""The network's operators in floating point."""
 
 import numpy as np
 
@@ -8,19 +8,19 @@ from app.models.campplus.layers import Convolution, Norm
 from app.models.campplus.segments import Segments
 
 
-class FloatSteps:
-    """Exact, and the source of the ranges that the integer steps need."""
+class FloatOperators:
+    """Exact, and the source of the ranges that quantization needs."""
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
-        self.taps: dict[str, str] = {}
-        """The values that an integer graph rounds, by the name of their layer."""
+        self.activations: dict[str, str] = {}
+        """The values that a quantized graph rounds, by the name of their layer."""
 
-    def enter(self, name: str, value: str) -> str:
-        self.taps[name] = value
+    def from_float(self, name: str, value: str) -> str:
+        self.activations[name] = value
         return value
 
-    def leave(self, x: str) -> str:
+    def to_float(self, x: str) -> str:
         return x
 
     def reshape(self, x: str, shape: list[int]) -> str:
@@ -34,15 +34,17 @@ class FloatSteps:
             x = add("Transpose", x, perm=[0, rank - 1, *range(1, rank - 1)])
             x = add("Conv", x, layer.weight, layer.bias, **layer.geometry)
             x = add("Transpose", x, perm=[0, *range(2, rank), 1])
-        return self.enter(layer.name, add("Relu", x) if relu else x)
+        return self.from_float(layer.name, add("Relu", x) if relu else x)
 
     def residual(self, x: str, layer: Convolution, shortcut: str) -> str:
         total = self.graph.add("Add", self.convolve(x, layer, relu=False), shortcut)
-        return self.enter(f"{layer.name}.sum", self.graph.add("Relu", total))
+        return self.from_float(f"{layer.name}.sum", self.graph.add("Relu", total))
 
-    def rectify(self, x: str, norm: Norm) -> str:
+    def norm_relu(self, x: str, norm: Norm) -> str:
         add = self.graph.add
-        return self.enter(norm.name, add("Relu", add("Add", add("Mul", x, norm.gain), norm.shift)))
+        return self.from_float(
+            norm.name, add("Relu", add("Add", add("Mul", x, norm.gain), norm.shift))
+        )
 
     def sum_segments(self, x: str, segments: Segments) -> tuple[str, Floats]:
         return self.graph.add("MatMul", segments.members, x), np.ones(1, np.float32)
