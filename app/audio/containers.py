@@ -1,16 +1,19 @@
-"""Reading media files with FFmpeg, trusting nothing that they say about themselves."""
+"""Opens media files with FFmpeg, and chooses the audio tracks to hear."""
 
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
-from itertools import groupby
-from typing import BinaryIO, cast
+from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
+from typing import BinaryIO
 
 import av
-import numpy as np
+from av.container import InputContainer
+from av.stream import Disposition
 
-from app.audio.resampling import CHUNK_SAMPLES, Chunk
-from app.audio.selection import AudioLimits
+from app.audio.chunks import Chunk
+from app.audio.selection import AudioLimits, Ranges
+from app.audio.tracks import FORMATS_HINT, TrackReader, same_program
+from app.audio.wav import WavHeader
 from app.errors import AppError, Problem
 
 OPTIONS = {
@@ -22,134 +25,61 @@ OPTIONS = {
     "codec_whitelist": "aac",
 }
 WAV_PACKET_BYTES = 1 << 16
-KEPT_BYTES = 1 << 22
-PACKET_OVERHEAD_BYTES = 512
-MAX_PACKET_SECONDS = 20  # any more is a gap in the timestamps
-CODEC_PADDING_SECONDS = 0.25
-AMR_PAUSE_RATES = {"amr_nb": 8_000, "amr_wb": 16_000}
-AMR_PACKETS_PER_SECOND = 50
-SAMPLE_TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
-FORMATS_HINT = "Send a WAV, FLAC, MP3, M4A, Ogg, WebM or other common audio or video file"
+ALTERNATIVE = (
+    Disposition.dub
+    | Disposition.comment
+    | Disposition.hearing_impaired
+    | Disposition.visual_impaired
+    | Disposition.descriptions
+)
 BASE64 = re.compile(rb"base64,|^[\w+/=\r\n-]{100}|\"[\w+/\\]{100}")
 
 
-def container_chunks(
-    source: BinaryIO, limits: AudioLimits, *, ignore_length: bool, until_seconds: float
-) -> Iterator[Chunk]:
-    """Decode a file's audio track. `ignore_length` reads a WAV past its declared end."""
-    source.seek(8)
-    options = OPTIONS.copy()
-    if source.read(4) == b"WAVE":
-        options |= {"ignore_length": str(int(ignore_length)), "max_size": str(WAV_PACKET_BYTES)}
-    frames = _frames(_measured_packets(source, options, limits, until_seconds))
-    formats = groupby(frames, lambda frame: (frame.rate, frame.layout, frame.format.name))
-    for (sample_rate, layout, _), run in formats:
-        limits.check_format(sample_rate, layout.nb_channels)
-        queue = av.AudioFifo()
-        for frame in run:
-            frame.pts = None
-            queue.write(frame)
-            while queue.samples >= CHUNK_SAMPLES and (batch := queue.read(CHUNK_SAMPLES)):
-                yield _to_chunk(batch)
-        if batch := queue.read():
-            yield _to_chunk(batch)
+def container_tracks(
+    source: BinaryIO, wav: WavHeader | None, ranges: Ranges, limits: AudioLimits, stack: ExitStack
+) -> list[Iterator[Chunk]]:
+    """Each track is read apart from the others, however the file interleaves them."""
+    fresh = iter(lambda: stack.enter_context(_open(source, wav)), None)
+    first = next(fresh)
+    indices = [track.index for track in _choose_tracks(first)]
+    limits.check_channels(len(indices))
+    containers = chain([first], fresh)
+    return [TrackReader(containers, index, ranges, limits).chunks() for index in indices]
 
 
-def _measured_packets(
-    source: BinaryIO, options: dict[str, str], limits: AudioLimits, until_seconds: float
-) -> Iterator[av.Packet[av.AudioStream]]:
-    """Add up the packets' durations first: refusing hours of audio then costs no decoding."""
-    with _audio_track(source, options) as track:
-        if track.cctx.rate:
-            limits.check_format(track.cctx.rate, track.cctx.channels)
-        tick = float(track.time_base or 0)
-        enough = min(until_seconds, limits.max_seconds) + CODEC_PADDING_SECONDS
-        kept, size, seconds = [], 0, 0.0
-        for packet in _packets(track):
-            seconds += min((packet.duration or 0) * tick, MAX_PACKET_SECONDS)
-            size += packet.size + PACKET_OVERHEAD_BYTES
-            if seconds > enough:
-                limits.check_seconds(min(seconds, until_seconds))
-                break
-            if size < KEPT_BYTES:
-                kept.append(packet)
-        else:
-            if size < KEPT_BYTES:
-                yield from kept
-                return
-    with _audio_track(source, options) as track:
-        yield from _packets(track)
-
-
-@contextmanager
-def _audio_track(source: BinaryIO, options: dict[str, str]) -> Iterator[av.AudioStream]:
-    source.seek(0)
+def _open(source: BinaryIO, wav: WavHeader | None) -> InputContainer:
+    name, options = None, OPTIONS
+    if wav:  # naming the demuxer makes sure that its options are used
+        name = "wav"
+        options = OPTIONS | {
+            "ignore_length": str(+wav.unfinished),
+            "max_size": str(WAV_PACKET_BYTES),
+        }
     try:
-        container = av.open(_NamelessFile(source), "r", container_options=options)
+        return av.open(_FileView(source), "r", name, container_options=options)
     except av.FFmpegError:
         raise _unknown_format(source) from None
-    with container:
-        if not container.streams.audio:
-            raise AppError(
-                Problem.NO_AUDIO_TRACK, "The file has no audio track. Send a recording with sound."
-            )
-        tracks = [track for track in container.streams.audio if track.cctx]
-        if not tracks:
-            raise AppError(
-                Problem.UNREADABLE_AUDIO,
-                "The audio is in a codec that cannot be decoded. Convert it to WAV or FLAC.",
-            )
-        track = max(tracks, key=lambda track: av.stream.Disposition.default in track.disposition)
-        track.cctx.thread_count = 1
-        yield track
 
 
-def _packets(track: av.AudioStream) -> Iterator[av.Packet[av.AudioStream]]:
-    assert isinstance(track.container, av.container.InputContainer)
-    with suppress(av.FFmpegError):  # what precedes a damaged end is kept
-        yield from track.container.demux(track)
-
-
-def _frames(packets: Iterable[av.Packet[av.AudioStream]]) -> Iterator[av.AudioFrame]:
-    decoded = failed = False
-    for packet in packets:
-        try:
-            frames = packet.decode()
-        except av.FFmpegError:
-            frames, failed = _amr_pause(packet), True
-        decoded = decoded or bool(frames)
-        yield from frames
-    if failed and not decoded:
+def _choose_tracks(container: InputContainer) -> list[av.AudioStream]:
+    """The default track, and the others unless they are marked as something to hear instead."""
+    if not container.streams.audio:
+        raise AppError(
+            Problem.NO_AUDIO_TRACK, "The file has no audio track. Send a recording with sound."
+        )
+    tracks = [track for track in container.streams.audio if track.cctx]
+    if not tracks:
         raise AppError(
             Problem.UNREADABLE_AUDIO,
-            f"The file is damaged: none of its audio can be decoded. {FORMATS_HINT}.",
+            "The audio is in a codec that cannot be decoded. Convert it to WAV or FLAC.",
         )
+    main = max(tracks, key=lambda track: Disposition.default in track.disposition)
 
+    def accompanies(track: av.AudioStream) -> bool:
+        dubbed = len({main.language, track.language} - {None, "und"}) > 1
+        return not (dubbed or track.disposition & ALTERNATIVE) and same_program(main, track)
 
-def _amr_pause(packet: av.Packet[av.AudioStream]) -> list[av.AudioFrame]:
-    """AMR marks a pause with packets that FFmpeg refuses. Other bad packets stand for nothing."""
-    rate = packet.stream and AMR_PAUSE_RATES.get(packet.stream.cctx.codec.canonical_name)
-    if not rate:
-        return []
-    silence = np.zeros((1, rate // AMR_PACKETS_PER_SECOND), np.float32)
-    frame = av.AudioFrame.from_ndarray(silence, "fltp", "mono")
-    frame.rate = rate
-    return [frame]
-
-
-def _to_chunk(frame: av.AudioFrame) -> Chunk:
-    dtype = np.dtype(SAMPLE_TYPES[frame.format.packed.name])
-    count = frame.samples * frame.layout.nb_channels // len(frame.planes)
-    planes = [np.frombuffer(cast(memoryview, plane), dtype, count) for plane in frame.planes]
-    with np.errstate(over="ignore", invalid="ignore"):  # such samples are refused later
-        values = np.array(planes, np.float32)
-    if dtype.kind == "u":
-        values -= 128
-    if dtype.kind != "f":
-        values *= 2.0 ** (1 - frame.format.bits)
-    return Chunk(
-        values if frame.format.is_planar else values.reshape(frame.samples, -1).T, frame.rate
-    )
+    return [track for track in tracks if track is main or accompanies(track)]
 
 
 def _unknown_format(source: BinaryIO) -> AppError:
@@ -167,16 +97,26 @@ def _unknown_format(source: BinaryIO) -> AppError:
     return AppError(Problem.UNREADABLE_AUDIO, cause)
 
 
-class _NamelessFile:
-    """Hides the file's name, so that its contents alone decide the format."""
+class _FileView:
+    """Has a position of its own, and no name, so that the contents alone decide the format."""
 
     def __init__(self, source: BinaryIO) -> None:
         self._source = source
-        self.read = source.read
-        self.tell = source.tell
+        self._position = 0
+
+    def tell(self) -> int:
+        return self._position
+
+    def read(self, size: int) -> bytes:
+        self._source.seek(self._position)
+        data = self._source.read(size)
+        self._position += len(data)
+        return data
 
     def seek(self, offset: int, whence: int) -> int:
         try:
-            return self._source.seek(offset, whence)
+            self._source.seek(self._position)
+            self._position = self._source.seek(offset, whence)
         except OSError, OverflowError, ValueError:  # a damaged index points anywhere
             return -1
+        return self._position

@@ -1,18 +1,20 @@
 """From the bytes that a caller sends to mono samples at 16 kHz."""
 
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from os import SEEK_END
 from typing import BinaryIO
 
 import numpy as np
 
-from app.audio.containers import container_chunks
-from app.audio.mixing import Mixer
-from app.audio.pcm import SAMPLE_BYTES, PcmLayout, decode_pcm, pcm_chunks
+from app.audio.chunks import Chunk, Cutter
+from app.audio.containers import container_tracks
+from app.audio.mixing import Mixer, downmix, side_by_side
+from app.audio.pcm import SAMPLE_TYPES, PcmLayout, decode_pcm, pcm_chunks
+from app.audio.quality import SILENT_SWING, is_silent
 from app.audio.recording import Recording
-from app.audio.resampling import Chunk, Resampler, resampled
-from app.audio.selection import AudioLimits, Encoding, Ranges, Selection
+from app.audio.resampling import Resampler, resampled
+from app.audio.selection import AudioLimits, Encoding, Ranges, Selection, merge_ranges
 from app.audio.wav import read_wav_header
 from app.errors import AppError, Problem
 from app.features.frames import SAMPLE_RATE, Floats
@@ -21,7 +23,6 @@ EVERYTHING = Selection()
 DEFAULT_LIMITS = AudioLimits()
 LOUDEST = 2.0**31  # some programs store integers, unscaled, in a file of floats
 QUIETEST = 2.0**-31
-RANGE_SLACK_SECONDS = 0.5  # players round the length that they show
 
 
 def decode(
@@ -45,10 +46,7 @@ def decode_blocks(
     source: BinaryIO, selection: Selection = EVERYTHING, limits: AudioLimits = DEFAULT_LIMITS
 ) -> Iterator[Floats]:
     """The samples of `decode`, about a minute at a time at most. Errors may come at the end."""
-    mixer = None
-    for channels in channel_blocks(source, selection, limits):
-        mixer = mixer or Mixer(len(channels))
-        yield mixer.mix(channels)
+    return downmix(channel_blocks(source, selection, limits))
 
 
 class RawDecoder:
@@ -62,7 +60,7 @@ class RawDecoder:
         self._resampler = Resampler(sample_rate)
         # Equal pieces of 10 ms keep even the filter's rounding independent of the cuts.
         self._piece_samples = 1 if sample_rate == SAMPLE_RATE else sample_rate // 100
-        self._piece_bytes = self._piece_samples * SAMPLE_BYTES[encoding]
+        self._piece_bytes = self._piece_samples * SAMPLE_TYPES[encoding].itemsize
         self._pending = b""
 
     def feed(self, data: bytes) -> Floats:
@@ -80,19 +78,20 @@ def channel_blocks(
     source: BinaryIO, selection: Selection, limits: AudioLimits
 ) -> Iterator[list[Floats]]:
     """The selected audio at 16 kHz: at least one block, none empty, all with as many channels."""
-    until_seconds = max((end for _, end in selection.ranges), default=math.inf)
-    chunks = _checked(_read(source, selection, limits, until_seconds), limits, until_seconds)
-    blocks = resampled(_choose_channels(chunks, selection.channel))
-    audible = False
-    for channels in _within(blocks, selection.ranges) if selection.ranges else blocks:
-        if len(channels[0]):
+    ranges = merge_ranges(selection.ranges)
+    cutter, audible = Cutter(ranges, limits), False
+    with ExitStack() as stack:
+        tracks = _open_tracks(source, selection, ranges, limits, stack)
+        cleaned = [map(_cleaned, cutter.cut(track)) for track in tracks]
+        for channels in _chosen_channels(cleaned, selection.channel):
             audible = audible or any(map(_is_audible, channels))
             yield channels
+    cutter.require_ranges_reached(selection.ranges)
     if not audible:
         whole = selection.channel is None and not selection.ranges
         raise AppError(
             Problem.SILENT_AUDIO,
-            "The audio is completely silent. Check that the microphone is on and not muted."
+            "The audio is silent. Check that the microphone is on and not muted."
             if whole
             else "The chosen part of the audio is silent. Check `channel` and `ranges`.",
         )
@@ -103,18 +102,17 @@ def _is_audible(samples: Floats) -> bool:
     return bool(np.ptp(samples) > QUIETEST + 1e-5 * abs(samples[0]))
 
 
-def _read(
-    source: BinaryIO, selection: Selection, limits: AudioLimits, until_seconds: float
-) -> Iterator[Chunk]:
+def _open_tracks(
+    source: BinaryIO, selection: Selection, ranges: Ranges, limits: AudioLimits, stack: ExitStack
+) -> list[Iterator[Chunk]]:
     size = source.seek(0, SEEK_END)
     if not size:
         raise AppError(Problem.EMPTY_AUDIO, "The file is empty: 0 bytes. Send a recording.")
     if selection.encoding is None and selection.sample_rate is None:
-        unfinished, layout = read_wav_header(source, size)
-        if not layout:
-            return container_chunks(
-                source, limits, ignore_length=unfinished, until_seconds=until_seconds
-            )
+        wav = read_wav_header(source, size)
+        if not wav or not wav.pcm:
+            return container_tracks(source, wav, ranges, limits, stack)
+        layout = wav.pcm
     elif selection.encoding is None or selection.sample_rate is None:
         raise AppError(
             Problem.INVALID_REQUEST,
@@ -123,63 +121,52 @@ def _read(
         )
     else:
         layout = PcmLayout(selection.encoding, selection.sample_rate, 1, start=0, size=size)
-    return pcm_chunks(source, layout, limits, until_seconds=until_seconds)
+    return [pcm_chunks(source, layout, ranges, limits)]
 
 
-def _checked(chunks: Iterable[Chunk], limits: AudioLimits, until_seconds: float) -> Iterator[Chunk]:
-    seconds = 0.0
-    for chunk in chunks:
-        seconds += chunk.channels.shape[1] / chunk.sample_rate
-        limits.check_seconds(round(min(seconds, until_seconds), 6))
-        if not np.abs(chunk.channels).max() <= LOUDEST:
-            raise AppError(
-                Problem.INVALID_SAMPLES,
-                "The audio holds samples that are NaN, infinite or absurdly large. "
-                "Export it again, as 16-bit integers or as floats between -1 and 1.",
-            )
-        yield chunk
-        if seconds >= until_seconds:
-            break
-    if not seconds:
+def _cleaned(chunk: Chunk) -> Chunk:
+    """Level the channels that hold only rounding noise, which can pass for speech if amplified."""
+    if not np.abs(chunk.channels).max() <= LOUDEST:
         raise AppError(
-            Problem.EMPTY_AUDIO,
-            "The file has no samples. Check that the recording was finished and sent whole.",
+            Problem.INVALID_SAMPLES,
+            "The audio holds samples that are NaN, infinite or absurdly large. "
+            "Export it again, as 16-bit integers or as floats between -1 and 1.",
         )
+    if not chunk.high_resolution:
+        for channel in filter(is_silent, chunk.channels):
+            channel[:] = channel[0] if abs(channel[0]) > SILENT_SWING else 0
+    return chunk
 
 
-def _choose_channels(chunks: Iterable[Chunk], channel: int | None) -> Iterator[Chunk]:
-    """One channel, or as many as the file starts with: joined files may change their number."""
+def _chosen_channels(
+    tracks: Sequence[Iterable[Chunk]], channel: int | None
+) -> Iterator[list[Floats]]:
+    """The channels of a file's only track. Where it has several, each track is one channel."""
+    if len(tracks) == 1:
+        return resampled(_steady_channels(tracks[0], channel))
+    chosen = tracks[_channel_slice(channel, len(tracks))]
+    return side_by_side([downmix(resampled(_steady_channels(track, None))) for track in chosen])
+
+
+def _steady_channels(chunks: Iterable[Chunk], channel: int | None) -> Iterator[Chunk]:
+    """One channel, or as many as the track starts with: joined files may change their number."""
     num_channels = 0
-    for channels, sample_rate in chunks:
+    for chunk in chunks:
+        channels = chunk.channels
         num_channels = num_channels or len(channels)
-        if channel is not None and not 0 <= channel < num_channels:
-            choices = f"0 to {num_channels - 1}" if num_channels > 1 else "only 0"
-            raise AppError(
-                Problem.INVALID_REQUEST,
-                f"There is no channel {channel}. Channels count from 0, and this audio has "
-                f"{choices}.",
-            )
         if len(channels) != num_channels:
             mono = Mixer(len(channels)).mix(list(channels))
             channels = np.broadcast_to(mono, (num_channels, len(mono)))
-        yield Chunk(channels if channel is None else channels[channel, None], sample_rate)
+        yield chunk._replace(channels=channels[_channel_slice(channel, num_channels)])
 
 
-def _within(blocks: Iterable[list[Floats]], ranges: Ranges) -> Iterator[list[Floats]]:
-    """Keep what lies in any of the ranges, once, and in the recording's own order."""
-    bounds = [(round(start * SAMPLE_RATE), round(end * SAMPLE_RATE)) for start, end in ranges]
-    position = 0
-    for channels in blocks:
-        wanted = np.zeros(len(channels[0]), bool)
-        for first, last in bounds:
-            wanted[max(first - position, 0) : max(last - position, 0)] = True
-        position += len(wanted)
-        yield [channel[wanted] for channel in channels]
-    seconds = position / SAMPLE_RATE
-    for start, end in ranges:
-        if start >= seconds or end > seconds + RANGE_SLACK_SECONDS:
-            raise AppError(
-                Problem.INVALID_REQUEST,
-                f"In `ranges`, {start:g}-{end:g} runs past the end of the audio. "
-                f"Give seconds between 0 and {seconds:.2f}.",
-            )
+def _channel_slice(channel: int | None, num_channels: int) -> slice:
+    if channel is None:
+        return slice(None)
+    if not 0 <= channel < num_channels:
+        choices = f"0 to {num_channels - 1}" if num_channels > 1 else "only 0"
+        raise AppError(
+            Problem.INVALID_REQUEST,
+            f"There is no channel {channel}. Channels count from 0, and this audio has {choices}.",
+        )
+    return slice(channel, channel + 1)

@@ -6,10 +6,10 @@ from io import BytesIO
 import numpy as np
 import soundfile
 
-from app.audio.pcm import FULL_SCALE
 from app.audio.recording import Recording
 from app.features.frames import SAMPLE_RATE, Floats
 
+FULL_SCALE = np.float32(1 << 15)
 BLOCK_SAMPLES = 1 << 18
 QUIET_PEAK = 1 / 16
 

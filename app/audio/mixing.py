@@ -1,4 +1,6 @@
-"""From several channels to one."""
+"""From several channels to one, and from several tracks to channels."""
+
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -41,3 +43,24 @@ class Mixer:
             scale = np.sqrt(abs(row[index] * (signs @ self._covariance @ signs)))
             signs[index] = -1 if signs @ row < OPPOSED_CORRELATION * scale else 1
         return signs
+
+
+def downmix(blocks: Iterable[list[Floats]]) -> Iterator[Floats]:
+    mixer = None
+    for channels in blocks:
+        mixer = mixer or Mixer(len(channels))
+        yield mixer.mix(channels)
+
+
+def side_by_side(tracks: Sequence[Iterator[Floats]]) -> Iterator[list[Floats]]:
+    """Blocks of mono tracks as blocks of channels. A track that has ended goes on as silence."""
+    pending = [np.empty(0, np.float32)] * len(tracks)
+    while True:
+        pending = [
+            b if len(b) else next(track, b) for b, track in zip(pending, tracks, strict=True)
+        ]
+        length = min(filter(None, map(len, pending)), default=0)
+        if not length:
+            return
+        yield [b[:length] if len(b) else np.zeros(length, np.float32) for b in pending]
+        pending = [block[length:] for block in pending]

@@ -9,6 +9,7 @@ from app.audio.vad import Mask
 from app.features.filterbank import emphasis_gains
 from app.features.frames import Floats
 
+SILENT_SWING = 2.5 / 2**15  # a little over one step of 16 bits each way: a peak of -88 dBFS
 SNR_RANGE_DB = (-10, 80)
 MIN_PAUSE_FRAMES = 20
 LOUD_SHARE = 0.5
@@ -28,6 +29,11 @@ class Quality:
     """The fraction of samples that were cut off at a ceiling."""
     bandwidth_hz: int
     """The highest frequency present: at most 4000 for a telephone call."""
+
+
+def is_silent(samples: Floats) -> bool:
+    """Whether there is nothing but the dither or coding noise of 16-bit audio."""
+    return not len(samples) or bool(np.ptp(samples) <= SILENT_SWING)
 
 
 def signal_to_noise_db(powers: Floats, speech: Mask) -> float:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from app.audio.bandwidth import NARROW_HZ, highest_frequency_hz, is_narrowband, telephone_band
-from app.audio.quality import Quality, clipped_fraction, signal_to_noise_db
+from app.audio.quality import Quality, clipped_fraction, is_silent, signal_to_noise_db
 from app.audio.vad import Mask, dilate, speech_mask
 from app.errors import AppError, Problem
 from app.features.filterbank import log_filterbank
@@ -80,7 +80,7 @@ class Recording:
                 "audio. Send at least a whole word; three seconds of speech or more is best.",
             )
         raise AppError(
-            Problem.NO_SPEECH,
+            Problem.SILENT_AUDIO if is_silent(self.samples) else Problem.NO_SPEECH,
             f"No speech was heard in {self.seconds:.1f} s of audio, only silence or other sounds. "
             "Check that the right microphone is on, and speak closer to it.",
         )

@@ -8,28 +8,20 @@ from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from functools import lru_cache
 from itertools import groupby
-from typing import NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from app.audio.chunks import Chunk
 from app.errors import AppError, Problem
 from app.features.frames import SAMPLE_RATE, Floats
 
-CHUNK_SAMPLES = 1 << 18
 ZERO_CROSSINGS = 32
 KAISER_BETA = 8.0
 CUTOFF = 0.98  # of the lower Nyquist frequency
 MIN_ROW_OUTPUTS = 32
 MAX_PHASES = 640  # exact for every standard rate, and within 0.08% for any other
 MAX_FORMAT_CHANGES = 100
-
-
-class Chunk(NamedTuple):
-    """At most CHUNK_SAMPLES samples, at their own rate. Shape: (num_channels, num_samples)."""
-
-    channels: Floats
-    sample_rate: int
 
 
 class Resampler:
@@ -71,8 +63,12 @@ def resampled(chunks: Iterable[Chunk]) -> Iterator[list[Floats]]:
             )
         resamplers = [Resampler(sample_rate) for _ in range(num_channels)]
         for chunk in run:
-            yield list(map(Resampler.feed, resamplers, chunk.channels, strict=False))
-        yield [resampler.finish() for resampler in resamplers]
+            block = list(map(Resampler.feed, resamplers, chunk.channels, strict=True))
+            if len(block[0]):
+                yield block
+        block = [resampler.finish() for resampler in resamplers]
+        if len(block[0]):
+            yield block
 
 
 @lru_cache(maxsize=8)

@@ -1,5 +1,6 @@
 """Audio for the tests: the example voices, tones, and files in many formats."""
 
+from dataclasses import dataclass, field
 from functools import cache
 from io import BytesIO
 from pathlib import Path
@@ -63,10 +64,10 @@ def refusal(data, limits=None, **selection):
     return caught.value
 
 
-def wav(samples, rate=RATE, subtype="PCM_16", container="WAV"):
+def wav(samples, rate=RATE, subtype="PCM_16", container="WAV", endian=None):
     """Several channels are given as a list."""
     file = BytesIO()
-    soundfile.write(file, np.transpose(samples), rate, subtype, format=container)
+    soundfile.write(file, np.transpose(samples), rate, subtype, endian, container)
     return file.getvalue()
 
 
@@ -79,6 +80,55 @@ def encoded(samples, container, codec, rate, *, layout="mono", bit_rate=None):
         stream.cctx.bit_rate = bit_rate or 64_000
         output.mux(stream.encode(frame) + stream.encode(None))
     return file.getvalue()
+
+
+@dataclass
+class Track:
+    """`pauses` maps a second of the samples to how much later it is played."""
+
+    samples: np.ndarray
+    codec: str = "aac"
+    rate: int = 48_000
+    layout: str = "mono"
+    pauses: dict[int, float] = field(default_factory=dict)
+    language: str | None = None
+    disposition: str | None = None
+
+
+def muxed(container, *tracks, picture=False):
+    """The picture starts at 0, in a codec whose start FFmpeg learns only by decoding it."""
+    file = BytesIO()
+    with av.open(file, "w", container) as output:
+        video = picture and output.add_stream("libx264", 5, width=16, height=16)
+        streams = [output.add_stream(t.codec, t.rate, layout=t.layout) for t in tracks]
+        for stream, track in zip(streams, tracks, strict=True):
+            stream.metadata.update({"language": track.language} if track.language else {})
+            if track.disposition:
+                stream.disposition = av.stream.Disposition[track.disposition]
+        packets = [p for pair in zip(streams, tracks, strict=True) for p in _packets(*pair)]
+        if video:
+            for index in range(50):
+                frame = av.VideoFrame.from_ndarray(np.zeros((16, 16, 3), np.uint8))
+                frame.pts = index
+                packets += video.encode(frame)
+            packets += video.encode(None)
+        output.mux(sorted(packets, key=lambda packet: float(packet.dts * packet.time_base)))
+    return file.getvalue()
+
+
+def _packets(stream, track):
+    packets = []
+    for start in range(0, len(track.samples), RATE):
+        second = np.array([track.samples[start : start + RATE]], np.float32)
+        frame = av.AudioFrame.from_ndarray(second, "flt", "mono")
+        frame.rate, frame.pts = RATE, start
+        packets += stream.encode(frame)
+    packets += stream.encode(None)
+    for packet in packets:
+        tick = float(packet.time_base)
+        delay = sum(pause for at, pause in track.pauses.items() if max(packet.pts, 0) * tick >= at)
+        packet.pts = packet.dts = packet.pts + round(delay / tick)
+    return packets
 
 
 def tone(hz, seconds=1, rate=RATE):
@@ -107,3 +157,8 @@ def similarity(first, second):
     """The highest correlation at any delay."""
     products = signal.correlate(first, second)
     return np.abs(products).max() / np.linalg.norm(first) / np.linalg.norm(second)
+
+
+def start_of(part, whole):
+    """The second of the whole at which the part is heard."""
+    return (signal.correlate(whole, part).argmax() - len(part) + 1) / RATE

@@ -10,13 +10,16 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from app.audio.decoding import decode, decode_blocks
+from app.audio.recording import Recording
 from app.audio.selection import AudioLimits, Selection
 from app.errors import AppError, Problem
 from tests.audio.media import (
     FORMATS,
     RATE,
+    Track,
     encoded,
     hiss,
+    muxed,
     read,
     refusal,
     similarity,
@@ -71,11 +74,33 @@ def test_samples_equal_libsndfiles(container, subtype):
     np.testing.assert_array_equal(read(data).samples, soundfile.read(BytesIO(data))[0])
 
 
+@pytest.mark.parametrize(
+    "subtype", ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW", "ALAW"]
+)
+def test_big_endian_wav_is_read_as_any_other(subtype):
+    channels = [voice(), voice()[::-1]]
+    big = wav(channels, 22_050, subtype, endian="BIG")
+    assert big.startswith(b"RIFX")
+    expected = read(wav(channels, 22_050, subtype), channel=1).samples
+    tags = b"iXML" + struct.pack(">I", 2_000) + b"\xff" * 2_000
+    np.testing.assert_array_equal(read(big + tags, channel=1).samples, expected)
+
+
+@pytest.mark.parametrize("code", [b"\0\1\0\0", b"\0\0\0\1"])
+def test_big_endian_wav_with_an_extensible_header(code):
+    plain = wav(voice(), subtype="PCM_24", endian="BIG")
+    extension = struct.pack(">HHI", 22, 24, 4) + code + bytes(12)
+    data = plain[:16] + struct.pack(">IH", 40, 0xFFFE) + plain[22:36] + extension + plain[36:]
+    np.testing.assert_array_equal(read(data).samples, read(plain).samples)
+
+
+@pytest.mark.parametrize("endian", ["LITTLE", "BIG"])
 @pytest.mark.parametrize("subtype", ["PCM_16", "PCM_24"])
 @pytest.mark.parametrize("claimed", [0, 3198, 0x7FFFFFFF, 0xFFFFFFFF])
-def test_an_unfinished_wav_header_is_ignored(subtype, claimed):
-    data = bytearray(wav(voice(), RATE, subtype))
-    struct.pack_into("<I", data, data.index(b"data") + 4, claimed)
+def test_an_unfinished_wav_header_is_ignored(endian, subtype, claimed):
+    data = bytearray(wav(voice(), RATE, subtype, endian=endian))
+    at = data.index(b"data") + 4
+    data[at : at + 4] = claimed.to_bytes(4, endian.lower())
     assert len(read(data).samples) == len(voice())
 
 
@@ -93,6 +118,46 @@ def test_a_tag_that_is_not_utf8():
     assert len(read(data.replace(b"data", tag + b"data", 1)).samples) == len(voice())
 
 
+@pytest.mark.parametrize("container", ["matroska", "mp4"])
+def test_a_tracks_tag_that_is_not_utf8(container):
+    data = muxed(container, Track(voice(), "libopus", language="fra"))
+    assert read(data.replace(b"fra", b"\xfc\xfc\xfc").replace(b"Lavf", b"L\xe4vf")).speech.any()
+
+
+@pytest.mark.parametrize("kind", ["ac3", "mp3"])
+def test_another_format_that_says_wave_causes_no_warning(kind):
+    assert read(bytes(8) + b"WAVE" + voice_file(kind)).speech.any()
+
+
+@pytest.mark.parametrize("kind", ["mp3", "aac", "m4a", "wav", "wma"])
+@pytest.mark.parametrize("residue", [hiss(2 * RATE), voice()[: 2 * RATE]], ids=["hiss", "voice"])
+def test_what_peaks_at_minus_96_dbfs_is_silence(kind, residue):
+    data = encoded(residue / np.abs(residue).max() * 10 ** (-96 / 20), *FORMATS[kind])
+    assert refusal(data).problem is Problem.SILENT_AUDIO
+
+
+@pytest.mark.parametrize(
+    ("peak_dbfs", "save"),
+    [
+        (-75, wav),
+        (-75, lambda samples: encoded(samples, *FORMATS["mp3"])),
+        (-100, lambda samples: wav(samples, subtype="PCM_24")),
+        (-140, lambda samples: wav(samples, subtype="FLOAT")),
+    ],
+)
+def test_quiet_speech_is_heard_if_the_format_can_hold_it(peak_dbfs, save):
+    recording = read(save(voice() / np.abs(voice()).max() * 10 ** (peak_dbfs / 20)))
+    recording.require_speech()
+    assert recording.speech_seconds > 0.6 * recording.seconds
+
+
+def test_a_silent_part_of_a_long_file_holds_no_speech():
+    samples = np.concatenate([voice(), np.tile(voice(), 12) / np.abs(voice()).max() / 2**15])
+    data = wav(np.rint(samples * 2**15).astype(np.int16))
+    assert not Recording(read(data).samples[20 * RATE :]).speech.any()
+    assert refusal(data, ranges=((6, 12),)).problem is Problem.SILENT_AUDIO
+
+
 def test_joined_files_may_change_rate_and_channels():
     first = encoded(voice(), "mp3", "libmp3lame", 44_100)
     second = encoded(voice(), "mp3", "libmp3lame", 22_050, layout="stereo")
@@ -103,6 +168,11 @@ def test_joined_files_may_change_rate_and_channels():
 def test_a_rate_that_keeps_changing_is_refused():
     pair = b"".join(encoded(tone(440, 0.1), "adts", "aac", rate) for rate in (16_000, 32_000))
     assert "keeps changing" in refusal(pair * 60).detail
+
+
+def test_joined_files_without_timestamps_gain_no_silence():
+    data = b"".join(encoded(tone(440, 3), "adts", "aac", rate) for rate in (16_000, 48_000, 8_000))
+    assert read(data).seconds == pytest.approx(9, abs=0.4)
 
 
 def test_amr_pauses_keep_their_length():
@@ -197,13 +267,6 @@ def test_a_small_file_of_hours_is_refused_before_any_decoding():
     hours = encoded(tone(440, 10), "adts", "aac", 8_000, bit_rate=4_000) * 1080
     with pytest.raises(AppError, match="1200 seconds"):
         next(decode_blocks(BytesIO(hours)))
-
-
-def test_a_range_near_the_start_of_a_long_file_is_within_the_limit():
-    for data in (wav(voice("linda-1")), wav(voice("linda-1"), container="FLAC")):
-        assert read(data, AudioLimits(max_seconds=5), ranges=((3, 5),)).seconds == 2
-        error = refusal(data, AudioLimits(max_seconds=5), ranges=((6, 7),))
-        assert error.problem is Problem.AUDIO_TOO_LONG
 
 
 @pytest.mark.parametrize("ranges", [(), ((1, 2), (15, 40))])

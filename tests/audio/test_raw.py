@@ -1,9 +1,9 @@
 from io import BytesIO
 from itertools import pairwise
 
+import av
 import numpy as np
 import pytest
-import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -15,11 +15,10 @@ SUBTYPES = {"s16le": "PCM_16", "mulaw": "ULAW", "alaw": "ALAW"}
 
 
 @pytest.mark.parametrize("encoding", SUBTYPES)
-def test_every_code_has_libsndfiles_value(encoding):
+def test_every_code_has_ffmpegs_value(encoding):
     data = bytes(range(256))
-    expected, _ = soundfile.read(
-        BytesIO(data), samplerate=RATE, channels=1, format="RAW", subtype=SUBTYPES[encoding]
-    )
+    with av.open(BytesIO(data), "r", encoding) as container:
+        expected = next(container.decode(audio=0)).to_ndarray()[0] / 2**15
     np.testing.assert_array_equal(RawDecoder(encoding, RATE).feed(data), expected)
     np.testing.assert_array_equal(read(data, encoding=encoding, sample_rate=RATE).samples, expected)
 

@@ -53,7 +53,8 @@ def problem_with(recording):
 
 @pytest.mark.parametrize("name", NOT_SPEECH)
 def test_other_sounds_are_not_speech(name):
-    assert problem_with(Recording(NOT_SPEECH[name].astype(np.float32))) is Problem.NO_SPEECH
+    expected = Problem.SILENT_AUDIO if name == "silence" else Problem.NO_SPEECH
+    assert problem_with(Recording(NOT_SPEECH[name].astype(np.float32))) is expected
 
 
 @pytest.mark.parametrize("name", ["linda-3", "john-3", "stranger-2"])
