@@ -12,12 +12,9 @@ from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
 from app.api import openapi, problems
-from app.api.context import Backend
-from app.api.gate import Gate
-from app.api.middleware import Guard, Observer
+from app.api.authentication import Authenticator
+from app.api.middleware import AuthenticationMiddleware, RequestLogMiddleware
 from app.api.routes import collections, console, recognition, service, speakers, stream, timeline
-from app.api.work import Places, WorkQueue
-from app.cores import usable_cores
 from app.services.container import Services
 from app.services.keys.access import Caller
 from app.settings import Settings
@@ -27,15 +24,11 @@ def create_app(settings: Settings, *, trusted: Caller | None = None) -> FastAPI:
     """Opens the database. With `trusted`, every request is that caller's and needs no key."""
     services = Services(settings)
     threadpool_limits(1)  # requests run side by side, so each gets one core
-    # One thread more than cores lets short requests past those that wait or run long.
-    queue = WorkQueue(settings.threads or usable_cores() + 1, settings.max_queue, services.metrics)
-    gate = Gate(services.keys, settings.cors_origins, trusted)
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         with services:
             yield
-            queue.close()
 
     app = FastAPIOffline(
         title="voiceid",
@@ -48,14 +41,13 @@ def create_app(settings: Settings, *, trusted: Caller | None = None) -> FastAPI:
         generate_unique_id_function=lambda route: route.name,
         exception_handlers={HTTPException: _as_problem, RequestValidationError: _as_problem},
     )
-    timelines = Places(settings.max_timelines, "VOICEID_MAX_TIMELINES")
-    streams = Places(settings.max_streams, "VOICEID_MAX_STREAMS")
-    app.state.backend = Backend(services, queue, gate, timelines, streams)
+    app.state.services = services
+    app.state.authenticator = Authenticator(services.keys, settings.cors_origins, trusted)
     for routes in (recognition, timeline, stream, speakers, collections, service, console):
         app.include_router(routes.router)
     openapi.complete_schema(app)
 
-    app.add_middleware(Guard, gate=gate)
+    app.add_middleware(AuthenticationMiddleware, authenticator=app.state.authenticator)
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -64,7 +56,7 @@ def create_app(settings: Settings, *, trusted: Caller | None = None) -> FastAPI:
             allow_headers=["*"],
             expose_headers=["Location", "Retry-After", "X-Request-ID"],
         )
-    app.add_middleware(Observer, metrics=services.metrics)
+    app.add_middleware(RequestLogMiddleware, metrics=services.metrics)
     return app
 
 

@@ -1,5 +1,6 @@
 """The VOICEID_* environment variables."""
 
+import os
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -57,6 +58,11 @@ class Settings(BaseSettings):
     @classmethod
     def _lower_case(cls, level: str) -> str:
         return level.lower()
+
+    @property
+    def batch_threads(self) -> int:
+        """For work that has the machine to itself, such as a rebuild."""
+        return self.threads or os.process_cpu_count() or 1
 
     @property
     def models_dir(self) -> Path:

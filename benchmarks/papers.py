@@ -16,7 +16,6 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from app.cli.output import progress
-from app.cores import usable_cores
 from app.evaluation.evaluate import evaluate, load_engines
 from app.evaluation.metrics import Counts, bootstrap
 from app.evaluation.plots import draw
@@ -88,7 +87,7 @@ def run(folder: Path, protocol: str, engines: Sequence[str]) -> Report:
             protocol,
             max_false_match_rate=settings.max_false_match_rate,
             limits=audio_limits(settings),
-            threads=usable_cores(),
+            threads=Settings().batch_threads,
             on_progress=on_progress,
         )
 

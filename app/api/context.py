@@ -1,53 +1,58 @@
-"""What a route works with."""
+"""What an endpoint works with."""
 
-from collections.abc import Callable, Coroutine
+import asyncio
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Annotated
 
+from anyio import CancelScope
 from fastapi import Depends, Request
-from starlette.requests import HTTPConnection
+from starlette.requests import ClientDisconnect
 
-from app.api.gate import Gate
-from app.api.work import Places, WorkQueue
 from app.services.container import Services
 from app.services.keys.access import Caller, Role
 
 
 @dataclass(frozen=True)
-class Backend:
-    """What all requests share."""
-
-    services: Services
-    queue: WorkQueue
-    gate: Gate
-    timelines: Places
-    streams: Places
-
-
-def backend_of(connection: HTTPConnection) -> Backend:
-    backend: Backend = connection.app.state.backend
-    return backend
-
-
-@dataclass(frozen=True)
-class Call:
-    """One request, by a caller who has the route's role."""
-
+class RequestContext:
     request: Request
     caller: Caller
     services: Services
-    queue: WorkQueue
+
+    async def search[**P, T](self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run work that only reads the database."""
+        return await self.while_connected(self.services.search_queue.run(work, *args, **kwargs))
+
+    async def write[**P, T](self, work: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        """Run work that may have to wait for the database's write lock."""
+        return await self.while_connected(self.services.write_queue.run(work, *args, **kwargs))
+
+    async def while_connected[T](self, work: Awaitable[T]) -> T:
+        """Cancel the work if the client hangs up."""
+
+        async def watch() -> None:
+            while (await self.request.receive())["type"] != "http.disconnect":
+                pass
+            scope.cancel()
+
+        with CancelScope() as scope:
+            watcher = asyncio.create_task(watch())
+            try:
+                return await work
+            finally:
+                watcher.cancel()
+        raise ClientDisconnect
 
 
-def _needs(role: Role) -> Callable[[Request], Coroutine[Any, Any, Call]]:
-    async def call(request: Request) -> Call:
-        request.user.require_role(role)
-        backend = backend_of(request)
-        return Call(request, request.user, backend.services, backend.queue)
+@dataclass(frozen=True)
+class RequireRole:
+    role: Role
 
-    return call
+    async def __call__(self, request: Request) -> RequestContext:
+        request.user.require_role(self.role)  # also for a router that forgot its `Route`
+        return RequestContext(request, request.user, request.app.state.services)
 
 
-IdentifyCall = Annotated[Call, Depends(_needs(Role.IDENTIFY))]
-EnrollCall = Annotated[Call, Depends(_needs(Role.ENROLL))]
-AdminCall = Annotated[Call, Depends(_needs(Role.ADMIN))]
+IdentifyContext = Annotated[RequestContext, Depends(RequireRole(Role.IDENTIFY))]
+EnrollContext = Annotated[RequestContext, Depends(RequireRole(Role.ENROLL))]
+AdminContext = Annotated[RequestContext, Depends(RequireRole(Role.ADMIN))]

@@ -1,63 +1,60 @@
 """The fields that each call takes."""
 
-from collections.abc import Sequence
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, PositiveInt
+from fastapi import UploadFile
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WithJsonSchema,
+    field_validator,
+)
 from pydantic_core import from_json
 
 from app.audio.selection import Encoding, Selection, parse_ranges
+from app.diarization.clustering import MAX_VOICES
+from app.services.intake import Upload
 from app.services.validation import DEFAULT_COLLECTION
+from app.settings import MEGABYTE
 
 MAX_TOP_K = 10_000
 MAX_AMONG = 1_000
+MAX_TRANSCRIPT_BYTES = 15 * MEGABYTE
 
 
-def _parse_json(value: object) -> object:
+def _parse_json(value: str | bytes) -> object:
     try:
-        return from_json(value) if isinstance(value, str | bytes) else value
+        return from_json(value)
     except ValueError as error:
         raise ValueError(f'must be a JSON object, such as {{"team": "a"}} ({error})') from None
 
 
+def _as_form_schema(schema: dict[str, Any]) -> None:
+    """A form has no null, and Swagger UI would send a made-up value for a field with no example."""
+    for name, field in schema["properties"].items():
+        field |= field.pop("anyOf", [{}])[0]
+        if name != "audio" and field.get("default") is None:
+            field.pop("default", None)
+            field["example"] = field.pop("examples", [[] if field["type"] == "array" else ""])[0]
+
+
 Collection = Annotated[str, Field(description="A search never crosses collections.")]
 PageSize = Annotated[PositiveInt | None, BeforeValidator(lambda text: text or None)]
-Metadata = Annotated[dict[str, Any], BeforeValidator(_parse_json)]
+JsonText = Annotated[
+    dict[str, Any], BeforeValidator(_parse_json), WithJsonSchema({"type": "string"})
+]
 
 
-class AudioForm(BaseModel):
-    """What every call that takes audio takes."""
-
-    min_files: ClassVar[int] = 1
-    max_files: ClassVar[int | None] = 1  # None leaves it to the settings
-    takes_bare_body: ClassVar[bool] = False
-
+class EngineOptions(BaseModel, extra="forbid"):
     engine: str | None = Field(None, description="One of `GET /engines`; the default if empty.")
-    channel: int | None = Field(None, ge=0, description="Use only this channel, counted from 0.")
-    ranges: str | None = Field(None, description="Use only these seconds: `12.5-20,31-40`.")
-    encoding: Encoding | None = Field(None, description="Declares headerless mono audio.")
-    sample_rate: int | None = Field(None, gt=0, description="Of headerless audio, in Hz.")
-
-    def selection(self) -> Selection:
-        ranges = parse_ranges(self.ranges or "")
-        return Selection(self.channel, ranges, self.encoding, self.sample_rate)
 
 
-class SamplesForm(AudioForm):
-    max_files = None
-
-    force: bool = Field(False, description="Keep audio that seems to be of another person.")
-
-
-class EnrollForm(SamplesForm):
-    name: str = Field(description="Unique in the collection.", examples=["linda"])
-    collection: Collection = DEFAULT_COLLECTION
-    metadata: Metadata = Field({}, description="A JSON object of your own.")
-
-
-class VerifyForm(AudioForm):
-    takes_bare_body = True
-
+class MatchOptions(EngineOptions):
     max_false_match_rate: float | None = Field(
         None,
         gt=0,
@@ -67,23 +64,115 @@ class VerifyForm(AudioForm):
     )
 
 
-class CompareForm(VerifyForm):
-    min_files = max_files = 2
-    takes_bare_body = False
-
-
-class SearchForm(VerifyForm):
+class SearchOptions(MatchOptions):
     collection: Collection = DEFAULT_COLLECTION
     among: list[str] | None = Field(
         None, max_length=MAX_AMONG, description="Search only these names; repeat the field."
     )
 
-    def scope_options(self) -> dict[str, Any]:
-        return self.model_dump(include={"collection", "among", "engine", "max_false_match_rate"})
 
-
-class IdentifyForm(SearchForm):
+class IdentifyOptions(SearchOptions):
     top_k: int = Field(5, ge=1, le=MAX_TOP_K, description="How many candidates to return.")
+
+
+class AudioForm(BaseModel, extra="forbid", json_schema_extra=_as_form_schema):
+    """The fields that say which audio to use."""
+
+    takes_bare_body: ClassVar[bool] = False
+
+    audio: Any
+    channel: int | None = Field(None, ge=0, description="Use only this channel, counted from 0.")
+    ranges: str | None = Field(None, description="Use only these seconds: `12.5-20,31-40`.")
+    encoding: Encoding | None = Field(None, description="Declares headerless mono audio.")
+    sample_rate: int | None = Field(None, gt=0, description="Of headerless audio, in Hz.")
+
+    def uploads(self) -> list[Upload]:
+        files = self.audio if isinstance(self.audio, list) else [self.audio]
+        channel = self.channel if isinstance(self.channel, int) else None
+        ranges = parse_ranges(self.ranges or "")
+        selection = Selection(channel, ranges, self.encoding, self.sample_rate)
+        return [
+            Upload(file.file, selection, file.filename or "", index, among_several=len(files) > 1)
+            for index, file in enumerate(files)
+        ]
+
+    def options(self) -> dict[str, Any]:
+        """All the other fields, as keyword arguments for the service."""
+        return {name: value for name, value in self if name not in AudioForm.model_fields}
+
+
+class SamplesForm(EngineOptions, AudioForm):
+    audio: list[UploadFile] = Field(min_length=1)
+    force: bool = Field(False, description="Keep audio that would be refused as doubtful.")
+
+
+class EnrollForm(SamplesForm):
+    name: str = Field(description="Unique in the collection.", examples=["linda"])
+    collection: Collection = DEFAULT_COLLECTION
+    metadata: JsonText = Field(default_factory=dict, description="A JSON object of your own.")
+
+
+class VerifyForm(MatchOptions, AudioForm):
+    takes_bare_body = True
+
+    audio: UploadFile
+
+
+class CompareForm(MatchOptions, AudioForm):
+    audio: list[UploadFile] = Field(json_schema_extra={"minItems": 2, "maxItems": 2})
+
+    @field_validator("audio")
+    @classmethod
+    def _two_files(cls, files: list[UploadFile]) -> list[UploadFile]:
+        if len(files) != 2:
+            raise ValueError(f"this call takes two, not {len(files)}")
+        return files
+
+
+class IdentifyForm(IdentifyOptions, AudioForm):
+    takes_bare_body = True
+
+    audio: UploadFile
+
+
+class TimelineForm(SearchOptions, AudioForm):
+    takes_bare_body = True
+
+    audio: UploadFile
+    channel: Annotated[
+        NonNegativeInt | Literal["each"] | None,
+        WithJsonSchema({"type": "string", "pattern": r"^(\d*|each)$"}),
+    ] = Field(None, description="Use only this channel, counted from 0, or `each` one apart.")  # type: ignore[assignment]
+    voices: int | None = Field(
+        None, ge=1, le=MAX_VOICES, description="How many people speak, if you know."
+    )
+    transcript: Annotated[bytes | None, WithJsonSchema({"type": "string", "format": "binary"})] = (
+        Field(
+            None,
+            max_length=MAX_TRANSCRIPT_BYTES,
+            description="Whisper's JSON, SRT or WebVTT. The answer is then this file, with names.",
+        )
+    )
+    format: Literal["json", "rttm"] = Field("json", description="Of the answer.")
+
+    @field_validator("channel", mode="wrap")
+    @classmethod
+    def _number_or_each(cls, value: object, read: ValidatorFunctionWrapHandler) -> object:
+        """Left alone, the refusal would name only one of the two."""
+        try:
+            return read(value)
+        except ValueError:
+            raise ValueError("must be a number, counted from 0, or `each`") from None
+
+    @field_validator("format")
+    @classmethod
+    def _one_format(cls, format: str, others: ValidationInfo) -> str:
+        if format == "rttm" and others.data.get("transcript"):
+            raise ValueError("a `transcript` comes back in its own format, so leave out `format`")
+        return format
+
+    def options(self) -> dict[str, Any]:
+        return super().options() | {"each_channel": self.channel == "each"}
 
 
 class SpeakerChange(BaseModel, extra="forbid"):
@@ -91,7 +180,3 @@ class SpeakerChange(BaseModel, extra="forbid"):
     metadata: dict[str, Any] | None = Field(
         None, description="Replaces the old metadata.", examples=[{"team": "sales"}]
     )
-
-
-# Clients often send one set of options to several calls. Any other name is a mistake.
-KNOWN_FIELDS: Sequence[str] = (*EnrollForm.model_fields, *IdentifyForm.model_fields)

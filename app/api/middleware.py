@@ -14,18 +14,18 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api import problems
-from app.api.gate import Gate
+from app.api.authentication import Authenticator
 from app.services.metrics import Metrics
 
 PUBLIC_PATH = re.compile(r"/(health|docs|openapi\.json|favicon\.ico|(console|docs)/.*)?")
 SAFE_REQUEST_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
-GATE_THREADS = 40  # many, since a database that hangs must fail its callers side by side
+AUTHENTICATION_THREADS = 40  # a database that hangs must fail its callers side by side
 
 request_id: ContextVar[str | None] = ContextVar("request_id", default=None)
 log = logging.getLogger("app.requests")
 
 
-class Observer:
+class RequestLogMiddleware:
     """Logs the route's pattern, never the path or the query, which can hold names."""
 
     def __init__(self, app: ASGIApp, metrics: Metrics) -> None:
@@ -63,16 +63,16 @@ class Observer:
             log.log(level, "request", extra={"fields": fields | {"ms": round(seconds * 1e3, 1)}})
 
 
-class Guard:
+class AuthenticationMiddleware:
     """Lets only known callers past the public pages, before any of the body is read.
 
-    A WebSocket sends its key in its first message, so its route asks the gate itself.
+    A WebSocket sends its key in its first message, so its route authenticates by itself.
     """
 
-    def __init__(self, app: ASGIApp, gate: Gate) -> None:
+    def __init__(self, app: ASGIApp, authenticator: Authenticator) -> None:
         self._app = app
-        self._gate = gate
-        self._pool = ThreadPoolExecutor(GATE_THREADS, thread_name_prefix="gate")
+        self._authenticator = authenticator
+        self._pool = ThreadPoolExecutor(AUTHENTICATION_THREADS, thread_name_prefix="authentication")
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -80,7 +80,7 @@ class Guard:
         try:
             if not PUBLIC_PATH.fullmatch(scope["path"]):
                 scope["user"] = await asyncio.get_running_loop().run_in_executor(
-                    self._pool, self._gate.admit, HTTPConnection(scope)
+                    self._pool, self._authenticator.authenticate, HTTPConnection(scope)
                 )
             return await self._app(scope, receive, send)
         except Exception as exception:

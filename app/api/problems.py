@@ -17,7 +17,6 @@ MEDIA_TYPE = "application/problem+json"
 DATABASE_FAULTS = (Problem.DATABASE_UNAVAILABLE, Problem.STORAGE_FULL)
 PLAIN_FAULTS = {  # where pydantic's own words are Python's, or give no remedy
     "dict_type": 'must be a JSON object, such as {"team": "a"}',
-    "extra_forbidden": "this call has no such field. Leave it out",
 }
 
 log = logging.getLogger(__name__)
@@ -29,6 +28,9 @@ class ProblemDocument(BaseModel, extra="allow"):
     status: int
     code: str = Field(description="Stable; for programs.")
     detail: str = Field(description="The cause and the remedy; for people.")
+    field: str | None = Field(None, description="The field at fault.")
+    file: int | None = Field(None, description="The file of `audio` at fault, counted from 0.")
+    filename: str | None = Field(None, description="That file's name, if it was sent with one.")
 
 
 def document(error: AppError) -> dict[str, Any]:
@@ -67,6 +69,8 @@ def explain(exception: Exception) -> AppError:
             return exception
         case RequestValidationError():
             return invalid(exception.errors())
+        case HTTPException(__cause__=AppError() | OSError() as cause):  # met in reading the body
+            return explain(cause)
         case HTTPException(status_code=404):
             return AppError(Problem.NOT_FOUND, "There is no such path. /docs lists the calls.")
         case HTTPException(status_code=405):
@@ -89,11 +93,12 @@ def invalid(errors: Iterable[Mapping[str, Any]]) -> AppError:
     """Say what is wrong with each field."""
     faults = {}
     for error in errors:
-        names = [part for part in error["loc"] if isinstance(part, str) and part != "query"]
+        place, *names = (part for part in (*error["loc"], "body") if isinstance(part, str))
         fault = PLAIN_FAULTS.get(error["type"], error["msg"].removeprefix("Value error, "))
-        faults[names[0][:40] if names else "body"] = fault
-    detail = " ".join(f"{field}: {fault.rstrip('.')}." for field, fault in [*faults.items()][:5])
-    return AppError(Problem.INVALID_REQUEST, detail)
+        faults[names[0] if place in ("body", "query") else place] = fault.rstrip(".")
+    detail = " ".join(f"{field}: {fault}." for field, fault in faults.items())
+    first = next(iter(faults))
+    return AppError(Problem.INVALID_REQUEST, detail, **{} if first == "body" else {"field": first})
 
 
 def documented(problems: Iterable[Problem]) -> dict[int | str, dict[str, Any]]:

@@ -49,7 +49,6 @@ def evaluate(
 ) -> None:
     """Measure engines on your own recordings. No stored data is touched."""
     settings = load_settings()
-    from app.cores import usable_cores
     from app.evaluation import evaluate as evaluation
     from app.evaluation.page import render
     from app.services.intake import audio_limits
@@ -63,7 +62,7 @@ def evaluate(
             protocol,
             max_false_match_rate=max_false_match_rate or settings.max_false_match_rate,
             limits=audio_limits(settings),
-            threads=settings.threads or usable_cores(),
+            threads=settings.batch_threads,
             on_progress=on_progress,
         )
     (out / "report.json").write_text(report.model_dump_json(indent=1) + "\n", "utf-8")

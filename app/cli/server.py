@@ -16,7 +16,6 @@ from uvicorn.supervisors import Multiprocess
 
 from app.api.logs import configure_logging
 from app.cli.local import load_settings
-from app.cores import usable_cores
 from app.errors import AppError, Problem
 from app.main import create_app
 from app.services.container import Services
@@ -55,7 +54,7 @@ def run_server(settings: Settings, host: str, port: int, workers: int) -> None:
 
 def _run_alone(settings: Settings, host: str, port: int) -> None:
     app = create_app(settings)
-    services: Services = app.state.backend.services
+    services: Services = app.state.services
     with ExitStack() as on_fault:
         on_fault.enter_context(services)
         engine = _default_engine(services)
@@ -71,7 +70,9 @@ def _run_workers(settings: Settings, host: str, port: int, workers: int) -> None
         engine = _default_engine(services)
     with _listen(host, port) as listener, TemporaryDirectory(prefix="voiceid-metrics-") as shared:
         os.environ[SHARED_FOLDER_VARIABLE] = shared
-        os.environ["VOICEID_THREADS"] = str(settings.threads or usable_cores() // workers + 1)
+        os.environ["VOICEID_THREADS"] = str(
+            settings.threads or settings.batch_threads // workers + 1
+        )
         _announce(settings, listener, engine, workers)
         config = uvicorn.Config(
             f"{__name__}:create_worker", factory=True, workers=workers, **UVICORN_OPTIONS
@@ -83,7 +84,7 @@ def create_worker() -> FastAPI:
     settings = load_settings()
     configure_logging(settings.log_level)
     app = create_app(settings)
-    _settle(app.state.backend.services)
+    _settle(app.state.services)
     return app
 
 

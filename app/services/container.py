@@ -5,7 +5,6 @@ from typing import Self
 
 from sqlalchemy import select
 
-from app.cores import usable_cores
 from app.errors import AppError, Problem
 from app.scoring.registry import Registry
 from app.services.collections.service import CollectionService
@@ -20,7 +19,9 @@ from app.services.speakers.enrollment import EnrollmentService
 from app.services.speakers.profiles import ProfileBuilder
 from app.services.speakers.service import SpeakerService
 from app.services.speakers.transfer import TransferService
+from app.services.streams.service import StreamService
 from app.services.validation import TextValidator
+from app.services.work import ConcurrencyLimit, WorkQueue
 from app.settings import Settings
 from app.storage.schema import open_database
 
@@ -37,7 +38,7 @@ class Services:
         self.metrics = metrics = Metrics()
         self.validator = validator = TextValidator(settings)
         self.intake = intake = Intake(settings, metrics)
-        self.profiles = profiles = ProfileBuilder(database, settings.threads or usable_cores())
+        self.profiles = profiles = ProfileBuilder(database, settings.batch_threads)
         self.galleries = galleries = Galleries(database, profiles)
 
         self.keys = KeyService(database, validator, settings.api_key)
@@ -60,11 +61,26 @@ class Services:
         )
         self.timeline = TimelineService(self.recognition, intake.timeline_limits)
 
+        # One thread more than cores fills the gaps while another waits for the database.
+        threads = settings.threads or settings.batch_threads + 1
+        self.search_queue = WorkQueue(threads, settings.max_queue, metrics)
+        self.write_queue = WorkQueue(threads, settings.max_queue, metrics)
+        self.open_timelines = ConcurrencyLimit(settings.max_timelines, "VOICEID_MAX_TIMELINES")
+        self.streams = StreamService(
+            self.recognition,
+            self.search_queue,
+            intake.stream_limits,
+            ConcurrencyLimit(settings.max_streams, "VOICEID_MAX_STREAMS"),
+            settings.stream_idle_seconds,
+        )
+
     def check_database(self) -> None:
         with self.database.read() as connection:
             connection.execute(select(1))
 
     def close(self) -> None:
+        self.search_queue.close()
+        self.write_queue.close()
         self.galleries.close()
         self.database.close()
 

@@ -11,28 +11,41 @@ from app.audio.recording import Recording
 from app.audio.selection import AudioLimits, Selection
 from app.errors import AppError, Problem
 from app.services.metrics import Metrics
+from app.services.work import continue_as_long_job
 from app.settings import Settings
 
 SHORT_SECONDS = 10
+LONG_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class Upload:
     file: BinaryIO
     selection: Selection
-    label: str = ""  # tells the files of one request apart
     filename: str = ""
+    index: int = 0  # among the files of its request
+    among_several: bool = False
 
     @contextmanager
-    def blamed(self) -> Iterator[None]:
+    def in_errors(self) -> Iterator[None]:
         """Make any refusal say which file it is about."""
         try:
             yield
         except AppError as error:
-            if not self.label:
-                raise
-            detail = f"{self.label}: {error.detail}"
-            raise AppError(error.problem, detail, **error.extensions) from None
+            if self.among_several:
+                name = f" ({self.filename[:80]})" if self.filename else ""
+                error.detail = f"File {self.index + 1}{name}: {error.detail}"
+            error.extensions |= {"file": self.index, "filename": self.filename or None}
+            raise
+
+
+class _YieldingLimits(AudioLimits):
+    """The decoder reports its position here, which is the first news of a long upload."""
+
+    def check_seconds(self, seconds: float) -> None:
+        super().check_seconds(seconds)
+        if seconds > LONG_SECONDS:
+            continue_as_long_job()
 
 
 def audio_limits(settings: Settings) -> AudioLimits:
@@ -52,26 +65,27 @@ class Intake:
             max_seconds=settings.max_stream_seconds,
             seconds_setting="VOICEID_MAX_STREAM_SECONDS",
         )
+        self._yielding_limits = _YieldingLimits(**vars(self.limits))
         self._metrics = metrics
-        self._short_turn = threading.Lock()
+        self._short_audio_lock = threading.Lock()
 
-    def hear(self, upload: Upload) -> Recording:
-        with upload.blamed():
+    def decode(self, upload: Upload) -> Recording:
+        with upload.in_errors():
             with self._metrics.stage("decode"):
-                recording = decode(upload.file, upload.selection, self.limits)
+                recording = decode(upload.file, upload.selection, self._yielding_limits)
             # Short audio takes many tiny steps. Threads that take them at once spend longer
             # handing the interpreter's lock to and fro than they would waiting their turn.
-            turn = self._short_turn if recording.seconds <= SHORT_SECONDS else nullcontext()
-            with turn, self._metrics.stage("detect"):
+            lock = self._short_audio_lock if recording.seconds <= SHORT_SECONDS else nullcontext()
+            with lock, self._metrics.stage("detect"):
                 recording.require_speech()
                 _ = recording.quality
         return recording
 
-    def hear_each(self, uploads: Sequence[Upload]) -> Iterator[Recording]:
+    def decode_all(self, uploads: Sequence[Upload]) -> Iterator[Recording]:
         """The limit on length holds for all the files together."""
         seconds = 0.0
         for upload in uploads:
-            recording = self.hear(upload)
+            recording = self.decode(upload)
             seconds += recording.seconds
             if seconds > self.limits.max_seconds:
                 raise AppError(
@@ -79,4 +93,5 @@ class Intake:
                     f"Together the files last more than {self.limits.max_seconds:g} s "
                     "(VOICEID_MAX_AUDIO_SECONDS). Send fewer at a time.",
                 )
+            self._yielding_limits.check_seconds(seconds)
             yield recording

@@ -9,7 +9,7 @@ from app.settings import Settings
 @pytest.fixture(scope="session")
 def specification(tmp_path_factory):
     app = create_app(Settings(data_dir=tmp_path_factory.mktemp("docs"), database_url=None))
-    with app.state.backend.services:
+    with app.state.services:
         return app.openapi()
 
 

@@ -8,7 +8,8 @@ import httpx2
 import numpy as np
 import pytest
 
-from app.api import bodies
+from app.api import request
+from tests.fixtures.service import services_of
 from tests.support import RATE, cut, enroll, identify, refusal, samples, send, wav
 
 WORD = cut("linda-3", 0, 1)
@@ -125,7 +126,7 @@ def test_text_is_bounded_however_it_is_sent(open_client):
 
 
 def test_a_stalled_upload_gives_up_its_place(open_client, monkeypatch):
-    monkeypatch.setattr(bodies, "STALL_SECONDS", 0.01)
+    monkeypatch.setattr(request, "STALL_SECONDS", 0.01)
     client = open_client(max_timelines=1)
 
     async def stalling():
@@ -152,8 +153,8 @@ def test_page_size(open_client):
 def test_a_full_queue_turns_work_away_while_health_answers(open_client):
     client, release = open_client(threads=1, max_queue=1), Event()
     path = f"/speakers/{enroll(client, 'linda', WORD)['id']}"
-    queue = client.app.state.backend.queue
-    held = [client.portal.start_task_soon(queue.run, release.wait) for _ in range(2)]
+    queues = services_of(client).search_queue, services_of(client).write_queue
+    held = [client.portal.start_task_soon(queue.run, release.wait) for queue in queues * 2]
     try:
         for reply in (
             send(client, "/identify", WORD),

@@ -11,7 +11,7 @@ from scipy import signal
 
 from app.services.keys.access import Role
 from app.services.recognition.service import RecognitionService
-from app.services.streams.naming import FINAL_SHARE, share_of_look
+from app.services.streams.sequential import FINAL_SHARE, share_of_search
 from tests.fixtures.service import environment, services_of
 from tests.support import EXAMPLES, RATE, enroll, samples, wav
 
@@ -124,7 +124,7 @@ def test_identifys_options_apply(service):
 
 
 def test_all_looks_together_spend_the_allowed_rate_once():
-    assert 0.999 < FINAL_SHARE + sum(map(share_of_look, range(10_000))) <= 1
+    assert 0.999 < FINAL_SHARE + sum(map(share_of_search, range(10_000))) <= 1
 
 
 def test_a_stranger_faces_a_stricter_test_at_every_look(service, monkeypatch):
@@ -134,7 +134,7 @@ def test_a_stranger_faces_a_stricter_test_at_every_look(service, monkeypatch):
     def borderline(self, *arguments):
         verdict = search(self, *arguments)
         searches.append(verdict)
-        rate = 0.01 * share_of_look(0) * 0.99 if len(searches) > 2 else 0.5
+        rate = 0.01 * share_of_search(0) * 0.99 if len(searches) > 2 else 0.5
         best = verdict.candidates[0].model_copy(update={"false_match_rate": rate})
         return type(verdict)(best if rate <= 0.01 else None, [best], [])
 

@@ -169,7 +169,7 @@ def test_timelines_have_their_own_limits(open_client):
 
 def test_open_timelines_are_bounded_and_places_come_back(open_client):
     client = open_client(max_timelines=1)
-    with client.app.state.backend.timelines.taken():
+    with client.app.state.services.open_timelines.slot():
         assert refusal(send(client, "/timeline", "john-3")) == (503, "overloaded")
     assert send(client, "/timeline", b"junk").status_code == 422
     assert send(client, "/timeline", "john-3", headers=LINES).status_code == 200

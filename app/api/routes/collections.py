@@ -3,15 +3,14 @@
 from fastapi import APIRouter, Response
 from pydantic import BaseModel
 
-from app.api.bodies import receive_json
-from app.api.context import AdminCall, EnrollCall, IdentifyCall
-from app.api.openapi import plain_call
+from app.api.context import AdminContext, EnrollContext, IdentifyContext
+from app.api.openapi import BODY_PROBLEMS, COLLECTION_PROBLEMS, refusals
+from app.api.routing import Route
 from app.errors import Problem
 from voiceid.answers import CollectionSummary
 
-router = APIRouter(prefix="/collections", tags=["Collections"])
+router = APIRouter(prefix="/collections", tags=["Collections"], route_class=Route)
 
-FINDING = (Problem.NAME_TOO_LONG, Problem.COLLECTION_NOT_FOUND)
 WRITING = (Problem.NAME_TOO_LONG, Problem.STORAGE_FULL, Problem.OVERLOADED)
 
 
@@ -19,34 +18,38 @@ class CollectionSettings(BaseModel, extra="forbid"):
     """A collection has no settings yet, so this is `{}`."""
 
 
-@router.get("", **plain_call())
-def list_collections(call: IdentifyCall) -> list[CollectionSummary]:
+@router.get("", responses=refusals())
+def list_collections(context: IdentifyContext) -> list[CollectionSummary]:
     """List the collections that the key may use."""
-    return call.services.collections.list_all(call.caller)
+    return context.services.collections.list_all(context.caller)
 
 
-@router.get("/{name:path}", **plain_call(*FINDING))
-def get_collection(call: IdentifyCall, name: str) -> CollectionSummary:
+@router.get("/{name:path}", responses=refusals(*COLLECTION_PROBLEMS))
+def get_collection(context: IdentifyContext, name: str) -> CollectionSummary:
     """Get a collection, with its number of speakers."""
-    return call.services.collections.get(call.caller, name)
+    return context.services.collections.get(context.caller, name)
 
 
-PUT_CALL = plain_call(*WRITING, Problem.COLLECTION_NAME_TAKEN, body=CollectionSettings)
-PUT_CALL["responses"][201] = {"model": CollectionSummary, "description": "It is new."}
-
-
-@router.put("/{name:path}", **PUT_CALL)
-async def put_collection(call: EnrollCall, name: str, response: Response) -> CollectionSummary:
+@router.put(
+    "/{name:path}",
+    responses=refusals(*BODY_PROBLEMS, *WRITING, Problem.COLLECTION_NAME_TAKEN)
+    | {201: {"model": CollectionSummary, "description": "It is new."}},
+)
+async def put_collection(
+    context: EnrollContext, name: str, response: Response, _: CollectionSettings | None = None
+) -> CollectionSummary:
     """Create an empty collection, unless it exists. Enrolling someone creates one too."""
-    await receive_json(call, CollectionSettings)
-    collection, created = await call.queue.run(call.services.collections.put, call.caller, name)
+    put = context.services.collections.put
+    collection, created = await context.write(put, context.caller, name)
     response.status_code = 201 if created else 200
     return collection
 
 
 @router.delete(
-    "/{name:path}", status_code=204, **plain_call(*FINDING, *WRITING, Problem.DEFAULT_COLLECTION)
+    "/{name:path}",
+    status_code=204,
+    responses=refusals(*COLLECTION_PROBLEMS, *WRITING, Problem.DEFAULT_COLLECTION),
 )
-async def delete_collection(call: AdminCall, name: str) -> None:
+async def delete_collection(context: AdminContext, name: str) -> None:
     """Erase a collection and all its speakers. `default` cannot be deleted."""
-    await call.queue.run(call.services.collections.delete, call.caller, name)
+    await context.write(context.services.collections.delete, context.caller, name)

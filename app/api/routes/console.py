@@ -5,11 +5,12 @@ from pathlib import Path
 from fastapi import APIRouter, Request, Response
 from fastapi.staticfiles import StaticFiles
 
-from app.api.context import IdentifyCall
-from app.api.openapi import plain_call
+from app.api.context import IdentifyContext
+from app.api.openapi import refusals
+from app.api.routing import Route
 from voiceid.answers import Access
 
-router = APIRouter(tags=["Service"])
+router = APIRouter(tags=["Service"], route_class=Route)
 
 FILES = StaticFiles(directory=Path(__file__).parents[2] / "console")
 POLICY = (
@@ -30,10 +31,10 @@ HEADERS = {
 }
 
 
-@router.get("/access", **plain_call())
-async def get_access(call: IdentifyCall) -> Access:
+@router.get("/access", responses=refusals())
+async def get_access(context: IdentifyContext) -> Access:
     """Say what your key may do."""
-    return Access(role=call.caller.role.value, collections=sorted(call.caller.collections))
+    return Access(role=context.caller.role.value, collections=sorted(context.caller.collections))
 
 
 @router.get("/", include_in_schema=False)

@@ -1,136 +1,89 @@
 """Who spoke when?"""
 
 import json
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from contextlib import closing
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any
 
-from anyio import CancelScope
-from fastapi import APIRouter, Depends, Response
+from fastapi import APIRouter, File, Request, Response
 from fastapi.responses import StreamingResponse
-from pydantic import Field, NonNegativeInt, WithJsonSchema, field_validator, model_validator
-from starlette.requests import ClientDisconnect
+from starlette.types import Message
 
 from app.api import problems
-from app.api.bodies import ByteLimit, Received, receive_audio
-from app.api.context import Call, IdentifyCall, backend_of
-from app.api.forms import SearchForm
-from app.api.openapi import FILE, audio_call
-from app.audio.selection import Selection, parse_ranges
-from app.diarization.clustering import MAX_VOICES
+from app.api.context import IdentifyContext
+from app.api.forms import TimelineForm
+from app.api.openapi import BARE_BODY, SEARCH_PROBLEMS, refusals
+from app.api.request import ByteLimit
+from app.api.routing import Route
 from app.diarization.progress import Progress, Resumable, advance
 from app.errors import Problem
 from app.services.recordings.service import Document
-from app.settings import MEGABYTE
-from voiceid.answers import Timeline
+from app.services.work import WorkQueue
+from app.settings import MEGABYTE, Settings
+from voiceid.answers import Timeline, TimelineProgress
 
 PROGRESS_TYPE = "application/x-ndjson"
-TURN_SECONDS = 0.05  # or a short recording would wait in a busy queue once for every step
-MAX_TRANSCRIPT_BYTES = 15 * MEGABYTE
-
-router = APIRouter(tags=["Recognition"])
-
-
-class TimelineForm(SearchForm):
-    channel: Annotated[
-        NonNegativeInt | Literal["each"] | None,
-        WithJsonSchema({"type": "string", "pattern": r"^(\d*|each)$"}),
-    ] = Field(None, description="Use only this channel, counted from 0, or `each` one apart.")  # type: ignore[assignment]
-    voices: int | None = Field(
-        None, ge=1, le=MAX_VOICES, description="How many people speak, if you know."
-    )
-    format: Literal["json", "rttm"] = Field("json", description="Of the answer.")
-    transcript: Annotated[bytes | None, WithJsonSchema(FILE)] = Field(
-        None,
-        max_length=MAX_TRANSCRIPT_BYTES,
-        description="Whisper's JSON, SRT or WebVTT. The answer is then this file, with names.",
-    )
-
-    @field_validator("channel", mode="wrap")
-    @classmethod
-    def _number_or_each(cls, value: object, read: Callable[[object], object]) -> object:
-        """Left alone, the refusal would name only one of the two."""
-        try:
-            return read(value)
-        except ValueError:
-            raise ValueError("must be a number, counted from 0, or `each`") from None
-
-    @model_validator(mode="after")
-    def _one_format(self) -> Self:
-        if self.transcript and self.format == "rttm":
-            raise ValueError("a `transcript` comes back in its own format, so leave out `format`")
-        return self
-
-    def selection(self) -> Selection:
-        channel = None if self.channel == "each" else self.channel
-        return Selection(channel, parse_ranges(self.ranges or ""), self.encoding, self.sample_rate)
+TIME_SLICE_SECONDS = 0.05  # or a short recording would wait in a busy queue once for every step
+TEXT_TYPES = ("text/plain", "text/vtt", "application/x-subrip", PROGRESS_TYPE)
+ANSWERS = {200: {"content": {kind: {"schema": {"type": "string"}} for kind in TEXT_TYPES}}}
 
 
-def _document(call: Call, received: Received[TimelineForm]) -> Resumable[Document]:
-    form, (upload,) = received.form, received.uploads
-    scope = call.services.recognition.scope(call.caller, **form.scope_options())
-    options = form.model_dump(include={"voices", "format", "transcript"})
-    each = form.channel == "each"
-    return (yield from call.services.timeline.document(scope, upload, each_channel=each, **options))
+class TimelineRoute(Route):
+    def upload_limit(self, settings: Settings) -> ByteLimit:
+        return ByteLimit(settings.max_timeline_upload_bytes, "VOICEID_MAX_TIMELINE_UPLOAD_BYTES")
+
+    async def admit(self, request: Request) -> Request:
+        """A timeline takes its slot once it needs the disk or the processor: a trickle has none."""
+        open_timelines = request.app.state.services.open_timelines
+        received, has_slot = 0, False
+
+        async def receive() -> Message:
+            nonlocal received, has_slot
+            message = await request.receive()
+            received += len(message.get("body", b""))
+            if not has_slot and (received > MEGABYTE or not message.get("more_body")):
+                request.state.cleanup.enter_context(open_timelines.slot())
+                has_slot = True
+            return message
+
+        return await super().admit(Request(request.scope, receive))
 
 
-async def _job(call: IdentifyCall) -> AsyncIterator[Resumable[Document]]:
-    """A dependency, so that the upload lasts until a streamed answer has been sent."""
-    size = call.services.settings.max_timeline_upload_bytes
-    limit = ByteLimit(size, "VOICEID_MAX_TIMELINE_UPLOAD_BYTES")
-    with backend_of(call.request).timelines.taken():
-        async with receive_audio(call, TimelineForm, limit) as received:
-            with closing(_document(call, received)) as steps:
-                yield steps
+router = APIRouter(tags=["Recognition"], route_class=TimelineRoute)
 
 
-def _description() -> dict[str, Any]:
-    refusals = (
-        Problem.NAME_TOO_LONG,
-        Problem.COLLECTION_NOT_FOUND,
-        Problem.REBUILDING,
-        Problem.INVALID_TRANSCRIPT,
-    )
-    described = audio_call(TimelineForm, *refusals)
-    texts = ("text/plain", "text/vtt", "application/x-subrip", PROGRESS_TYPE)
-    described["responses"][200] = {"content": {media_type: {} for media_type in texts}}
-    return described
-
-
-@router.post("/timeline", response_model=Timeline, **_description())
-async def timeline(
-    call: IdentifyCall, steps: Annotated[Resumable[Document], Depends(_job)]
-) -> Response:
+@router.post(
+    "/timeline",
+    response_model=Timeline,
+    responses=refusals(*SEARCH_PROBLEMS, Problem.INVALID_TRANSCRIPT) | ANSWERS,
+    openapi_extra=BARE_BODY,
+)
+async def timeline(context: IdentifyContext, form: Annotated[TimelineForm, File()]) -> Response:
     """Say who spoke when. Voices that are not enrolled are `unknown-1`, `unknown-2` and so on.
 
     With `Accept: application/x-ndjson`, lines of progress come first, and then the answer.
     """
-    if PROGRESS_TYPE in call.request.headers.get("accept", ""):
-        state = await call.queue.run(advance, steps)
-        lines = (json.dumps(event) + "\n" async for event in _events(call, steps, state))
+    steps = context.services.timeline.document(context.caller, *form.uploads(), **form.options())
+    context.request.state.cleanup.enter_context(closing(steps))
+    queue = context.services.search_queue
+    if PROGRESS_TYPE in context.request.headers.get("accept", ""):
+        state = await context.search(advance, steps)  # an early refusal still gets its status
+        lines = (json.dumps(event) + "\n" async for event in _events(queue, steps, state))
         return StreamingResponse(lines, 200, {"X-Accel-Buffering": "no"}, PROGRESS_TYPE)
-    state = await call.queue.run(advance, steps, TURN_SECONDS)
+    state = await context.search(advance, steps, TIME_SLICE_SECONDS)
     while isinstance(state, Progress):
-        state = await _next(call, steps, TURN_SECONDS)
+        state = await context.while_connected(queue.resume(advance, steps, TIME_SLICE_SECONDS))
     return Response(state.text, media_type=state.media_type)
 
 
 async def _events(
-    call: Call, steps: Resumable[Document], state: Progress | Document
+    queue: WorkQueue, steps: Resumable[Document], state: Progress | Document
 ) -> AsyncIterator[dict[str, Any]]:
     try:
         while isinstance(state, Progress):
-            yield {"type": "progress", **state._asdict()}
-            state = await _next(call, steps)
+            yield TimelineProgress(**state._asdict()).model_dump()
+            state = await queue.resume(advance, steps)
     except Exception as exception:
         yield problems.event(exception)
     else:
         yield {"type": "result", "media_type": state.media_type, "text": state.text}
-
-
-async def _next(call: Call, steps: Resumable[Document], seconds: float = 0) -> Progress | Document:
-    if await call.request.is_disconnected():
-        raise ClientDisconnect
-    with CancelScope(shield=True):  # the files must outlast the step that reads them
-        state = await call.queue.resume(advance, steps, seconds)
-    return state  # noqa: RET504

@@ -119,7 +119,7 @@ class RecognitionService:
             engine=engine,
             max_false_match_rate=max_false_match_rate,
         )
-        recording = self.intake.hear(upload)
+        recording = self.intake.decode(upload)
         decision = self.search(scope, Query.of(scope.recognizer.engine, recording), top_k)
         engine = scope.recognizer.engine.name
         self.metrics.decisions.labels(engine, "named" if decision.speaker else "unknown").inc()
@@ -144,7 +144,7 @@ class RecognitionService:
         with self.database.read() as connection:
             speaker = find_speaker(connection, caller, speaker_id)
         recognizer = self.registry.get(engine)
-        recording = self.intake.hear(upload)
+        recording = self.intake.decode(upload)
         query = Query.of(recognizer.engine, recording)
         with self.metrics.stage("embed"):
             query.in_band(query.band)
@@ -166,7 +166,7 @@ class RecognitionService:
         max_false_match_rate: float | None = None,
     ) -> Comparison:
         recognizer = self.registry.get(engine)
-        first, second = map(self.intake.hear, uploads)
+        first, second = map(self.intake.decode, uploads)
         with self.metrics.stage("embed"):
             match = compare(recognizer.engine, recognizer.calibration, first, second)
         fields = self._pair_fields(match, recognizer, first, max_false_match_rate)

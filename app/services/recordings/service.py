@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import PurePath
-from typing import Literal
+from typing import Any, Literal
 
 from app.audio.recording import Recording
 from app.audio.selection import AudioLimits
@@ -19,6 +19,7 @@ from app.formats.rttm import as_rttm
 from app.formats.transcripts import read_transcript
 from app.scoring.similarity import Similarity
 from app.services.intake import Upload
+from app.services.keys.access import Caller
 from app.services.recognition.service import RecognitionService, Scope
 from app.services.recordings.ranges import TimeMap
 from app.services.recordings.spool import spool
@@ -42,15 +43,17 @@ class TimelineService:
 
     def document(
         self,
-        scope: Scope,
+        caller: Caller,
         upload: Upload,
         *,
         voices: int | None = None,
         each_channel: bool = False,
         format: Literal["json", "rttm"] = "json",
         transcript: bytes | None = None,
+        **scope_options: Any,
     ) -> Resumable[Document]:
         """The timeline in the format asked for, or the transcript with its names."""
+        scope = self.recognition.scope(caller, **scope_options)
         parsed = read_transcript(transcript) if transcript else None
         timeline = yield from self.timeline(scope, upload, voices=voices, each_channel=each_channel)
         if parsed:
@@ -67,7 +70,8 @@ class TimelineService:
         similarity = Similarity.for_recognizer(scope.recognizer, self.recognition.registry)
         time_map = TimeMap(upload.selection.ranges)
         with ExitStack() as files:
-            channels = yield from spool(upload, self.limits, files, each_channel=each_channel)
+            with upload.in_errors():
+                channels = yield from spool(upload, self.limits, files, each_channel=each_channel)
             found, activity = yield from diarize(
                 channels, similarity, num_voices=voices, joins=time_map.joins
             )

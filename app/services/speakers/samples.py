@@ -35,13 +35,13 @@ def prepare_samples(
     """One sample an upload, less repeats."""
     now = datetime.now(UTC)
     samples: dict[str, NewSample] = {}
-    for upload, heard in zip(uploads, intake.hear_each(uploads), strict=True):
+    for upload, heard in zip(uploads, intake.decode_all(uploads), strict=True):
         flac = encode_flac(heard.samples)
         recording = read_flac(flac)
         digest = sample_digest(recording)
         if digest in samples:
             continue
-        with upload.blamed():
+        with upload.in_errors():
             recording.require_speech()
             if not force:
                 _require_one_voice_on_all_channels(judge, heard)
@@ -71,7 +71,7 @@ def flag_odd_ones(judge: Similarity, samples: Sequence[NewSample]) -> list[NewSa
 
 def require_same_voice(judge: Similarity, known: Sequence[Recording], sample: NewSample) -> None:
     if same_speaker.differ(judge, known, sample.recording):
-        with sample.upload.blamed():
+        with sample.upload.in_errors():
             raise AppError(
                 Problem.DIFFERENT_VOICE,
                 "This sounds like another person than the speaker's other samples. "

@@ -12,19 +12,19 @@ from app.errors import AppError, Problem
 from app.features.frames import FRAMES_PER_SECOND
 from app.scoring.similarity import Similarity
 from app.services.recognition.service import Decision, RecognitionService, Scope
-from app.services.streams.activity import Activity, Tick
-from app.services.streams.naming import FINAL_SHARE, Namer, id_of, share_of_look
-from app.services.streams.speech import Speech
-from app.services.streams.voices import STEP_FRAMES, WINDOW_FRAMES, Voices
+from app.services.streams.buffer import SpeechBuffer
+from app.services.streams.sequential import FINAL_SHARE, SequentialTest, id_of, share_of_search
+from app.services.streams.tracking import STEP_FRAMES, WINDOW_FRAMES, VoiceTracker
+from app.services.streams.vad import Block, StreamingVad
 from voiceid.answers import Candidate, Event, SpeakerVerdict, SpeechEnd, SpeechStart
 
 END_PAUSE_FRAMES = 60
 # The rest count frames of speech.
 MIN_FRAMES = round(MIN_SPEECH_SECONDS * FRAMES_PER_SECOND)
 MIN_WINDOW_FRAMES = 70
-FIRST_LOOK_FRAMES = 90
-LOOK_GROWTH = 0.3
-MAX_LOOK_GAP_FRAMES = 150
+FIRST_SEARCH_FRAMES = 90
+SEARCH_GAP_GROWTH = 0.3
+MAX_SEARCH_GAP_FRAMES = 150
 FRAMES_TO_WIN_A_NAME = 700
 FRAMES_TO_KEEP_A_NAME = 400
 STRANGER_FRAMES = 200  # with less, no name only means "not yet"
@@ -33,14 +33,14 @@ KEPT_AT_CHANGE_FRAMES = 75
 
 
 @dataclass
-class Turn:
+class TurnState:
     """One voice, across its pauses. Positions count the frames of its speech."""
 
-    speech: Speech = field(default_factory=Speech)
+    speech: SpeechBuffer = field(default_factory=SpeechBuffer)
     phrase_start: int = 0
     evidence_start: int = 0
-    followed_until: int = 0
-    looked_until: int = 0
+    tracked_until: int = 0
+    searched_until: int = 0
     speaker: Candidate | None = None
     last_named: Candidate | None = None
 
@@ -53,17 +53,17 @@ class Turn:
         return self.speech.frames - self.evidence_start
 
     @property
-    def due_to_follow(self) -> bool:
-        fresh = self.speech.frames - self.followed_until
-        return self.phrase_frames >= FIRST_LOOK_FRAMES and fresh >= STEP_FRAMES
+    def tracking_is_due(self) -> bool:
+        fresh = self.speech.frames - self.tracked_until
+        return self.phrase_frames >= FIRST_SEARCH_FRAMES and fresh >= STEP_FRAMES
 
     @property
-    def due_for_a_look(self) -> bool:
-        gap = min(LOOK_GROWTH * self.evidence_frames, MAX_LOOK_GAP_FRAMES)
-        fresh = self.speech.frames - self.looked_until
-        return self.phrase_frames >= FIRST_LOOK_FRAMES and fresh >= gap
+    def search_is_due(self) -> bool:
+        gap = min(SEARCH_GAP_GROWTH * self.evidence_frames, MAX_SEARCH_GAP_FRAMES)
+        fresh = self.speech.frames - self.searched_until
+        return self.phrase_frames >= FIRST_SEARCH_FRAMES and fresh >= gap
 
-    def evidence(self) -> Speech:
+    def evidence(self) -> SpeechBuffer:
         most = FRAMES_TO_KEEP_A_NAME if self.speaker else FRAMES_TO_WIN_A_NAME
         return self.speech.latest(min(self.evidence_frames, most))
 
@@ -71,11 +71,11 @@ class Turn:
         """Whoever speaks after a named person must win a name with their own speech."""
         self.phrase_start = self.speech.frames
         if self.speaker:
-            self.evidence_start = self.looked_until = self.speech.frames
+            self.evidence_start = self.searched_until = self.speech.frames
             self.speaker = None
 
 
-class Session:
+class StreamSession:
     """`feed` is quick. `advance` and `finish` do the work, on one thread at a time."""
 
     def __init__(
@@ -91,84 +91,87 @@ class Session:
         self.engine_name = scope.recognizer.engine.name
         self._limits = limits
         self._decoder = RawDecoder(encoding, sample_rate, limits)
-        self._activity = Activity()
-        self._voices = Voices(Similarity.for_recognizer(scope.recognizer, recognition.registry))
-        self._namer = Namer(recognition, scope, top_k)
-        self._turn = Turn()
+        self._vad = StreamingVad()
+        similarity = Similarity.for_recognizer(scope.recognizer, recognition.registry)
+        self._tracker = VoiceTracker(similarity)
+        self._test = SequentialTest(recognition, scope, top_k)
+        self._turn = TurnState()
         self._speaking = False
         self._spoken_until = 0  # in frames of the stream
-        self._told: Decision | None = None  # in this utterance
+        self._announced: Decision | None = None  # in this utterance
         recognition.prepare(scope)
 
     def feed(self, data: bytes) -> bool:
         """Take audio, and say whether there is now enough to `advance`."""
-        self._activity.extend(self._decoder.feed(data))
-        return self._activity.has_tick
+        self._vad.extend(self._decoder.feed(data))
+        return self._vad.has_block
 
     def advance(self) -> Iterator[Event]:
-        while self._activity.has_tick:
-            yield from self._hear(self._activity.next_tick())
+        while self._vad.has_block:
+            yield from self._process(self._vad.next_block())
 
     def finish(self) -> Iterator[Event]:
         """The last events, and a verdict on the voice that spoke last."""
-        while len((tick := self._activity.next_tick()).speech):
-            yield from self._hear(tick)
+        while len((block := self._vad.next_block()).speech):
+            yield from self._process(block)
         if self._speaking:
             yield from self._end_speech()
         turn = self._turn
         if turn.speech.frames < MIN_FRAMES:
             raise AppError(
                 Problem.NO_SPEECH,
-                f"No speech was heard in {tick.stop / FRAMES_PER_SECOND:.1f} s of audio. Check the "
-                "microphone, and that `encoding` and `sample_rate` describe the audio.",
+                f"No speech was heard in {block.stop / FRAMES_PER_SECOND:.1f} s of audio. "
+                "Check the microphone, and that `encoding` and `sample_rate` describe the audio.",
             )
-        verdict = self._namer.verdict(turn.speech, FINAL_SHARE, turn.last_named)
-        yield SpeakerVerdict(type="final", time=tick.stop / FRAMES_PER_SECOND, **vars(verdict))
+        decision = self._test.decide(turn.speech, FINAL_SHARE, turn.last_named)
+        yield SpeakerVerdict(type="final", time=block.stop / FRAMES_PER_SECOND, **vars(decision))
 
-    def _hear(self, tick: Tick) -> Iterator[Event]:
-        self._limits.check_seconds(tick.stop / FRAMES_PER_SECOND)
-        if not tick.spoken:
-            if self._speaking and tick.stop - self._spoken_until >= END_PAUSE_FRAMES:
+    def _process(self, block: Block) -> Iterator[Event]:
+        self._limits.check_seconds(block.stop / FRAMES_PER_SECOND)
+        if not block.speech_frames:
+            if self._speaking and block.stop - self._spoken_until >= END_PAUSE_FRAMES:
                 yield from self._end_speech()
             return
-        spoken = (tick.start + np.flatnonzero(tick.speech)).tolist()
+        speech_frames = (block.start + np.flatnonzero(block.speech)).tolist()
         if not self._speaking:
-            yield SpeechStart(time=spoken[0] / FRAMES_PER_SECOND)
-        self._speaking, self._spoken_until = True, spoken[-1] + 1
-        self._turn.speech.add(tick)
-        if self._turn.due_to_follow:
-            self._follow_voice()
-        if self._turn.due_for_a_look:
-            yield from self._look()
+            yield SpeechStart(time=speech_frames[0] / FRAMES_PER_SECOND)
+        self._speaking, self._spoken_until = True, speech_frames[-1] + 1
+        self._turn.speech.add(block)
+        if self._turn.tracking_is_due:
+            self._track_voice()
+        if self._turn.search_is_due:
+            yield from self._search()
 
     def _end_speech(self) -> Iterator[Event]:
-        if MIN_WINDOW_FRAMES <= self._turn.phrase_frames < FIRST_LOOK_FRAMES:
-            self._follow_voice()
+        if MIN_WINDOW_FRAMES <= self._turn.phrase_frames < FIRST_SEARCH_FRAMES:
+            self._track_voice()
         if self._turn.evidence_frames >= MIN_FRAMES:
-            yield from self._look()
+            yield from self._search()
         yield SpeechEnd(time=self._time, speaker=self._turn.speaker)
         self._turn.pause()
-        self._speaking, self._told = False, None
+        self._speaking, self._announced = False, None
 
-    def _follow_voice(self) -> None:
+    def _track_voice(self) -> None:
         phrase_frames = self._turn.phrase_frames
         window = self._turn.speech.latest(min(phrase_frames, WINDOW_FRAMES))
-        if self._voices.changes_at(window.recording()):
-            after_pause = self._turn.followed_until <= self._turn.phrase_start
-            self._turn = Turn(window if after_pause else window.latest(KEPT_AT_CHANGE_FRAMES))
-        self._turn.followed_until = self._turn.speech.frames
+        if self._tracker.changes_at(window.recording()):
+            after_pause = self._turn.tracked_until <= self._turn.phrase_start
+            self._turn = TurnState(window if after_pause else window.latest(KEPT_AT_CHANGE_FRAMES))
+        self._turn.tracked_until = self._turn.speech.frames
 
-    def _look(self) -> Iterator[Event]:
-        turn, voices = self._turn, self._voices
-        verdict = self._namer.verdict(turn.evidence(), share_of_look(voices.looks), turn.speaker)
-        voices.looks = 0 if verdict.speaker else voices.looks + 1
-        enough = STRANGER_FRAMES_AFTER_A_NAME if self._told else STRANGER_FRAMES
-        sure = verdict.speaker or turn.speaker or turn.phrase_frames >= enough
-        turn.looked_until = turn.speech.frames
-        turn.speaker, turn.last_named = verdict.speaker, verdict.speaker or turn.last_named
-        if sure and (not self._told or id_of(self._told.speaker) != id_of(verdict.speaker)):
-            self._told = verdict
-            yield SpeakerVerdict(type="speaker", time=self._time, **vars(verdict))
+    def _search(self) -> Iterator[Event]:
+        turn, tracker = self._turn, self._tracker
+        share = share_of_search(tracker.searches)
+        decision = self._test.decide(turn.evidence(), share, turn.speaker)
+        tracker.searches = 0 if decision.speaker else tracker.searches + 1
+        enough = STRANGER_FRAMES_AFTER_A_NAME if self._announced else STRANGER_FRAMES
+        sure = decision.speaker or turn.speaker or turn.phrase_frames >= enough
+        turn.searched_until = turn.speech.frames
+        turn.speaker, turn.last_named = decision.speaker, decision.speaker or turn.last_named
+        is_news = not self._announced or id_of(self._announced.speaker) != id_of(decision.speaker)
+        if sure and is_news:
+            self._announced = decision
+            yield SpeakerVerdict(type="speaker", time=self._time, **vars(decision))
 
     @property
     def _time(self) -> float:

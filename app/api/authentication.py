@@ -14,14 +14,14 @@ from app.services.keys.service import KeyService
 FORWARDING_HEADER = re.compile(r".*(forwarded|-(real|client|connecting)-ip).*|via")
 
 
-class Gate:
+class Authenticator:
     def __init__(self, keys: KeyService, origins: tuple[str, ...], trusted: Caller | None) -> None:
         """`trusted` is the caller of every request, for an application that no socket serves."""
         self._keys = keys
         self._origins = origins
         self._trusted = trusted
 
-    def admit(self, connection: HTTPConnection, token: str | None = None) -> Caller:
+    def authenticate(self, connection: HTTPConnection, token: str | None = None) -> Caller:
         """Reads the database. `token` stands in for the Authorization header."""
         if self._trusted:
             return self._trusted
@@ -71,6 +71,6 @@ def _names_loopback(host: str) -> bool:
 
 def _is_loopback(address: str) -> bool:
     try:
-        return ip_address(address.removeprefix("::ffff:")).is_loopback
+        return ip_address(address).is_loopback
     except ValueError:
         return False

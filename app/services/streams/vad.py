@@ -1,4 +1,4 @@
-"""Runs the speech detector on live audio, one tick at a time."""
+"""Runs the speech detector on live audio, one block at a time."""
 
 from dataclasses import dataclass
 
@@ -8,13 +8,15 @@ from app.audio.recording import Recording
 from app.audio.vad import CONTEXT_FRAMES, Mask
 from app.features.frames import FRAME_LENGTH, FRAME_STEP, Floats
 
-TICK_FRAMES = 25
-TICK_SAMPLES = TICK_FRAMES * FRAME_STEP
-AHEAD_SAMPLES = 15 * FRAME_STEP + FRAME_LENGTH - FRAME_STEP  # what a tick waits to hear of the next
+BLOCK_FRAMES = 25
+BLOCK_SAMPLES = BLOCK_FRAMES * FRAME_STEP
+LOOKAHEAD_SAMPLES = (
+    15 * FRAME_STEP + FRAME_LENGTH - FRAME_STEP
+)  # what a block waits to hear of the next
 
 
 @dataclass(frozen=True)
-class Tick:
+class Block:
     start: int  # in frames
     samples: Floats  # FRAME_STEP for each frame
     speech: Mask
@@ -24,13 +26,13 @@ class Tick:
         return self.start + len(self.speech)
 
     @property
-    def spoken(self) -> int:
+    def speech_frames(self) -> int:
         """The number of frames that hold speech."""
         return int(np.count_nonzero(self.speech))
 
 
-class Activity:
-    """Ticks lie on a fixed grid and see a fixed context, however the audio was cut."""
+class StreamingVad:
+    """Blocks lie on a fixed grid and see a fixed context, however the audio was cut."""
 
     def __init__(self) -> None:
         self._samples: Floats = np.empty(0, np.float32)
@@ -38,22 +40,24 @@ class Activity:
         self._position = 0
 
     @property
-    def has_tick(self) -> bool:
-        return len(self._samples) >= self._past_frames * FRAME_STEP + TICK_SAMPLES + AHEAD_SAMPLES
+    def has_block(self) -> bool:
+        return (
+            len(self._samples) >= self._past_frames * FRAME_STEP + BLOCK_SAMPLES + LOOKAHEAD_SAMPLES
+        )
 
     def extend(self, samples: Floats) -> None:
         self._samples = np.concatenate([self._samples, samples])
 
-    def next_tick(self) -> Tick:
-        """Without `has_tick`, this drains the end of the stream, and is empty after that."""
+    def next_block(self) -> Block:
+        """Without `has_block`, this drains the end of the stream, and is empty after that."""
         past = self._past_frames
-        heard = Recording(self._samples[: past * FRAME_STEP + TICK_SAMPLES + AHEAD_SAMPLES])
-        speech = heard.speech[past : past + TICK_FRAMES]
+        heard = Recording(self._samples[: past * FRAME_STEP + BLOCK_SAMPLES + LOOKAHEAD_SAMPLES])
+        speech = heard.speech[past : past + BLOCK_FRAMES]
         stop = past + len(speech)
-        tick = Tick(
+        block = Block(
             self._position, heard.samples[past * FRAME_STEP : stop * FRAME_STEP].copy(), speech
         )
-        self._position = tick.stop
+        self._position = block.stop
         self._past_frames = min(stop, CONTEXT_FRAMES)
         self._samples = self._samples[(stop - self._past_frames) * FRAME_STEP :]
-        return tick
+        return block
