@@ -2,7 +2,6 @@
 
 import random
 import resource
-import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -21,6 +20,7 @@ from app.services.container import Services
 from app.settings import MEGABYTE, Settings
 from app.storage import events, speakers, voiceprints
 from tests.fixtures.databases import running_postgres
+from tests.fixtures.disks import filled, small_disk
 from tests.support import cut, enroll, identify, refusal, send
 
 WORDS = [cut("linda-3", start, start + 0.5) for start in (0.2, 1, 2)]
@@ -64,27 +64,6 @@ def test_kills_during_concurrent_enrollment(start_server, database_url, tmp_path
 
 
 @contextmanager
-def small_disk(folder):
-    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=100m", "none", folder]).returncode:
-        pytest.skip("needs the right to mount a tmpfs")
-    try:
-        yield
-    finally:
-        subprocess.run(["umount", "--lazy", folder], check=True)
-
-
-@contextmanager
-def filled(folder):
-    with (folder / "ballast").open("wb", buffering=0) as ballast:
-        with suppress(OSError):
-            while True:
-                ballast.write(bytes(MEGABYTE))
-        ballast.truncate(ballast.tell() - 200_000)
-    yield
-    (folder / "ballast").unlink()
-
-
-@contextmanager
 def file_size_capped(server):
     process = psutil.Process(server.process.pid)
     process.rlimit(resource.RLIMIT_FSIZE, (400_000, resource.RLIM_INFINITY))
@@ -115,10 +94,11 @@ def disk(database_url, tmp_path, scale):
     with ExitStack() as stack:
         # Outside tmp_path, which PostgreSQL's own user may not enter.
         folder = Path(stack.enter_context(TemporaryDirectory()))
-        stack.enter_context(small_disk(folder))
+        if not stack.enter_context(small_disk(folder)):
+            pytest.skip("needs the right to mount a tmpfs")
         if database_url:
             settings["database_url"] = stack.enter_context(running_postgres(folder)).create_schema()
-        yield settings | {"data_dir": folder / "data"}, lambda _server: filled(folder)
+        yield settings | {"data_dir": folder / "data"}, lambda _server: filled(folder, 200_000)
 
 
 def test_a_full_disk_gives_a_clear_error_and_loses_nothing(start_server, disk):

@@ -80,6 +80,7 @@ def test_sqlite_to_postgresql_and_back_keeps_ids_audio_and_scores(open_client, p
 
     assert everyone(first) == everyone(second) == everyone(third)
     assert everyone(third)[0]["metadata"] == metadata
+    assert everyone(third)[0]["samples"][0]["filename"]
     for engine in ("compact", "vq:mfcc"):
         expected = identify(first, cut("john-2", 0, 3), engine=engine)
         assert identify(second, cut("john-2", 0, 3), engine=engine) == expected
@@ -125,6 +126,32 @@ def test_one_collection_is_exported_privately_and_audited(client, tmp_path):
 def test_an_empty_database_round_trips(client, tmp_path):
     assert export(client, tmp_path / "none.zip") == 0
     assert load(client, tmp_path / "none.zip") == Imported(added=0, present=0)
+
+
+def test_empty_collections_travel_too(client, open_client, tmp_path):
+    client.put("/collections/spare", json={})
+    export(client, tmp_path / "a.zip")
+    load(other := open_client(data_dir=tmp_path / "other"), tmp_path / "a.zip")
+    assert other.get("/collections/spare").json() == {"name": "spare", "speakers": 0}
+
+
+def test_an_export_of_nobody_replaces_no_file(client, tmp_path):
+    (backup := tmp_path / "backup.zip").write_text("old")
+    with pytest.raises(AppError, match="nobody to export"):
+        export(client, backup)
+    assert [path.read_text() for path in tmp_path.glob("backup*")] == ["old"]
+
+
+@pytest.mark.parametrize("command", ["export backup.zip", "audit", "keys list", "keys revoke a"])
+def test_a_mistyped_location_is_refused_and_nothing_is_created(
+    voiceid, command, database_url, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("VOICEID_DATABASE_URL", database_url or "")
+    (backup := tmp_path / "backup.zip").write_text("old")
+    for _ in range(2):
+        assert "Check VOICEID_DATA_DIR" in voiceid(*command.split(), code=2).err
+    assert list(tmp_path.iterdir()) == [backup] and backup.read_text() == "old"
 
 
 def test_a_failed_export_leaves_the_old_file_and_no_other(open_client, tmp_path):
@@ -213,8 +240,9 @@ def test_others_write_while_an_import_decodes(client):
     assert len(everyone(client)) == 4
 
 
-def test_a_name_clash_in_the_last_speaker_imports_nobody(client):
-    enroll(client, "Иван", cut("john-2", 0, 1), collection="guests")
+@pytest.mark.parametrize("name", ["Иван", "Ив\u200bан"], ids=ascii)
+def test_a_name_clash_in_the_last_speaker_imports_nobody(client, name):
+    enroll(client, name, cut("john-2", 0, 1), collection="guests")
     error = refused(client, ARCHIVE)
     assert error.problem is Problem.NAME_TAKEN
     assert "'Иван'" in error.detail
@@ -262,6 +290,7 @@ def repeat_sample(text):
         (edit("manifest.json", version=2, speakers="moved"), "newer voiceid"),
         (edit("manifest.json", format="other"), "format"),
         (edit("manifest.json", speakers=["../../outside"]), "speakers.0"),
+        (edit("manifest.json", collections=[{"name": "a\0"}]), "control characters"),
         (edit("speaker.json", samples=[]), "samples"),
         (edit("speaker.json", name="a\nb"), "control characters"),
         (edit("speaker.json", name="x" * 2000), "VOICEID_MAX_NAME_LENGTH"),

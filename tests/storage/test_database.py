@@ -15,7 +15,8 @@ from app.storage import database as base
 from app.storage import events, postgresql
 from app.storage.schema import open_database
 from app.storage.tables import schema
-from tests.support import free_port
+from tests.fixtures.service import services_of
+from tests.support import enroll, free_port, named
 
 
 @pytest.fixture
@@ -96,15 +97,15 @@ def test_a_hung_replica_loses_the_write_lock(connect, postgres, monkeypatch):
     assert recorded(hung) == ["kept"]
 
 
-def test_a_task_excludes_its_twin_but_no_writer(connect, database_url):
+def test_a_task_excludes_the_same_task_but_no_writer(connect, database_url):
     first, second = connect(database_url), connect(database_url)
 
-    def twin():
+    def same_task():
         with second.exclusive("task"):
             return recorded(second)
 
     with ThreadPoolExecutor() as pool, first.exclusive("task"):
-        waiting = pool.submit(twin)
+        waiting = pool.submit(same_task)
         with pytest.raises(TimeoutError):
             waiting.result(0.2)
         with second.write() as connection:
@@ -112,7 +113,7 @@ def test_a_task_excludes_its_twin_but_no_writer(connect, database_url):
     assert waiting.result() == ["meanwhile"]
 
 
-def test_an_outside_reader_delays_the_scrub_but_no_start(connect, tmp_path):
+def test_an_outside_reader_delays_the_purge_but_no_start(connect, tmp_path):
     database = connect()
     with database.write() as connection:
         record(connection, "logged")
@@ -125,7 +126,7 @@ def test_an_outside_reader_delays_the_scrub_but_no_start(connect, tmp_path):
     assert (tmp_path / "voiceid.db-wal").stat().st_size == 0
 
 
-def test_a_half_read_audit_trail_delays_no_scrub(connect, monkeypatch):
+def test_a_half_read_audit_trail_delays_no_purge(connect, monkeypatch):
     monkeypatch.setattr(events, "BATCH_SIZE", 2)
     database = connect()
     with database.write() as connection:
@@ -136,6 +137,25 @@ def test_a_half_read_audit_trail_delays_no_scrub(connect, monkeypatch):
         next(trail)
         database.purge_deleted(timeout_seconds=0)
         assert [event.speaker_id for event in trail] == list("bcde")
+
+
+@pytest.mark.parametrize("statement", ["BEGIN IMMEDIATE", "BEGIN; SELECT * FROM events"])
+def test_a_held_lock_stalls_no_search_and_no_new_connection(open_client, tmp_path, statement):
+    client = open_client()
+    enroll(client, "linda", "linda-3")
+    path = f"/speakers/{enroll(client, 'john', 'john-3')['id']}"
+    database = services_of(client).database
+    with (
+        ThreadPoolExecutor() as pool,
+        closing(sqlite3.connect(tmp_path / "data/voiceid.db", autocommit=True)) as outsider,
+        database.exclusive("connect"),
+    ):
+        outsider.executescript(statement)
+        database.engine.dispose()
+        deleting = pool.submit(client.delete, path)
+        assert pool.submit(named, client, "linda-3").result(20) == "linda"
+        assert not deleting.done()
+    assert deleting.result().status_code == 204
 
 
 def start_fault(connect, url):
@@ -161,6 +181,10 @@ def test_an_unreachable_database_is_named_without_its_password(connect):
 @pytest.mark.parametrize("url", ["nonsense", "mysql://me@127.0.0.1/x", "sqlite://"])
 def test_an_address_of_another_kind_is_refused(connect, url):
     assert "postgresql://USER" in start_fault(connect, url)
+
+
+def test_a_malformed_address_is_not_quoted(connect):
+    assert "hunter2" not in start_fault(connect, "postgresql://me:hunter2@[127.0.0.1/voices")
 
 
 def test_a_file_that_is_no_database_is_refused(connect, tmp_path):

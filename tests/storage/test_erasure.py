@@ -1,18 +1,25 @@
 """What SQLite's files hold after a delete."""
 
+import os
 import random
 import re
+import shutil
 import sqlite3
 import subprocess
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from datetime import UTC, datetime
 
+import pytest
+
 from app.audio.quality import Quality
 from app.services.keys.access import COMMAND_LINE
+from app.settings import MEGABYTE
 from app.storage import speakers
 from app.storage.speakers import StoredSample, StoredSpeaker
+from tests.fixtures.disks import filled, small_disk
 from tests.fixtures.service import services_of
+from tests.storage.speakers import add_speakers
 from tests.support import cut, enroll, identify, send
 
 
@@ -59,6 +66,46 @@ def test_deleted_and_replaced_samples_leave_no_audio(open_client, tmp_path):
     assert not traces([second], on_disk(folder))
 
 
+def test_a_deleted_collection_leaves_no_name_in_any_form(open_client, tmp_path):
+    client, folder = open_client(), tmp_path / "data"
+    add_speakers(client, ["Émile Zola"], "home", audio=b"his audio")
+    texts = ["Émile Zola.wav".encode(), b"emile zola", b"his audio"]
+    assert all(text in on_disk(folder) for text in texts)
+    assert client.delete("/collections/home").status_code == 204
+    assert not any(text in on_disk(folder) for text in [b"Zola", *texts])
+
+
+@pytest.fixture
+def disk(tmp_path):
+    """A folder, and whether it is a small disk of its own, which needs the right to mount one."""
+    (folder := tmp_path / "disk").mkdir()
+    with small_disk(folder) as mounted:
+        yield folder, mounted
+
+
+@pytest.mark.parametrize("restarted", [False, True])
+def test_a_full_disk_prevents_no_erasure(disk, open_client, monkeypatch, restarted):
+    folder, mounted = disk
+    data = folder / "data"
+    client = open_client(data_dir=data)
+    ids = add_speakers(client, ["Zola", "Hugo"], audio=os.urandom(3 * MEGABYTE))
+    add_speakers(client, ["Sand", "Verne"], "home", audio=os.urandom(MEGABYTE))
+    assert (data / "voiceid.db.reserve").stat().st_size > 8 * MEGABYTE
+    if restarted:
+        services_of(client).database.close()
+    with ExitStack() as stack:
+        if not mounted:
+            usage = shutil.disk_usage(folder)._replace(free=0)
+            monkeypatch.setattr(shutil, "disk_usage", lambda _: usage)
+        for path in (*(f"/speakers/{id_}" for id_ in ids), "/collections/home"):
+            if mounted:
+                stack.enter_context(filled(folder, leaving=0))
+            if restarted:
+                client, restarted = open_client(data_dir=data), False
+            assert client.delete(path).status_code == 204
+        assert not re.search(b"Zola|Hugo|Sand|Verne", on_disk(data))
+
+
 def test_heavy_churn_leaves_no_stray_copies(open_client, tmp_path):
     """Rows that move as the trees rebalance leave copies, which secure_delete alone misses."""
     services, chance = services_of(open_client()), random.Random(0)
@@ -70,7 +117,8 @@ def test_heavy_churn_leaves_no_stray_copies(open_client, tmp_path):
     for round_ in range(6):
         with services.database.write() as connection:
             for number in range(500 * round_, 500 * (round_ + 1)):
-                sample = StoredSample(f"s{number}", now, "", Quality(1, 1, 30, 0, 8000), False)
+                quality, filename = Quality(1, 1, 30, 0, 8000), marked(number, 20)
+                sample = StoredSample(f"s{number}", now, "", quality, False, filename)
                 metadata = {"note": marked(number, 20)}
                 alive[number] = StoredSpeaker(
                     f"{chance.random()}", "default", marked(number, 4), metadata, now, (sample,)
