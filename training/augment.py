@@ -19,7 +19,7 @@ def rms(samples: Floats) -> float:
 
 
 def at_level(samples: Floats, level_db: float) -> Floats:
-    """ScoreNormalization to a root mean square of `level_db` relative to full scale."""
+    """Scale to a root mean square of `level_db` relative to full scale."""
     return samples * np.float32(10 ** (level_db / 20) / rms(samples))
 
 

@@ -20,9 +20,6 @@ class Engine(Protocol):
     def voiceprint(self, recordings: Sequence[Recording]) -> Floats:
         """Describe one speaker as a flat vector, of the same size for every speaker."""
 
-    def full_band(self, wide: Floats, narrow: Floats) -> Floats:
-        """The voiceprint that full-band queries meet, given the speaker's own in each band."""
-
     def query(self, recording: Recording) -> Floats:
         """Prepare a recording for scoring: an embedding, or feature frames."""
 

@@ -24,9 +24,9 @@ from app.evaluation.protocols import Partition, Protocol, Rounds
 from app.evaluation.trials import Trial, Trials
 from app.scoring.query import Query
 from app.scoring.registry import Recognizer
-from app.scoring.voiceprints import Profile, Unusable, build_profile
+from app.scoring.voiceprints import Template, Unusable, template_from_audio
 from app.services.progress import ProgressCallback
-from app.services.speakers.profiles import MAX_SPEECH_SECONDS, opening
+from app.services.speakers.voiceprints import MAX_SPEECH_SECONDS, opening
 
 # An engine's impostor claims. Beyond this many, each trial keeps a random share of its own.
 MAX_CLAIMS = 1_000_000
@@ -50,10 +50,10 @@ class EngineRun:
 
 @dataclass
 class Enrollment:
-    """One speaker's rounds, each with a profile from every engine and the seconds that it took."""
+    """One speaker's rounds, each with a template from every engine and the seconds that it took."""
 
     rounds: Rounds = field(default_factory=dict)
-    profiles: dict[str, list[tuple[Profile | Unusable, float]]] = field(default_factory=dict)
+    templates: dict[str, list[tuple[Template | Unusable, float]]] = field(default_factory=dict)
     digests: dict[str, Path] = field(default_factory=dict)
 
 
@@ -121,7 +121,7 @@ class Experiment:
             for name, partition in rounds.items():
                 if samples := self._samples(partition.enroll, tested, enrollment.digests):
                     enrollment.rounds[name] = Partition(list(samples), partition.test)
-                    enrollment.profiles[name] = self._profiles(list(samples.values()))
+                    enrollment.templates[name] = self._templates(list(samples.values()))
             files = [path for path in files if path not in self.loader.faults]
         return enrollment
 
@@ -143,18 +143,20 @@ class Experiment:
                     self.loader.faults[path] = error.detail
         return samples
 
-    def _profiles(self, samples: list[Recording]) -> list[tuple[Profile | Unusable, float]]:
+    def _templates(self, samples: list[Recording]) -> list[tuple[Template | Unusable, float]]:
         share = MAX_SPEECH_SECONDS / sum(sample.speech_seconds for sample in samples)
         recordings = [opening(sample, share) for sample in samples]
-        profiles = []
+        templates = []
         for run in self.runs:
             started = time.thread_time()
             try:
-                profile: Profile | Unusable = build_profile(run.recognizer.engine, recordings)
+                template: Template | Unusable = template_from_audio(
+                    run.recognizer.engine, recordings
+                )
             except AppError as error:
-                profile = Unusable(error.detail)
-            profiles.append((profile, time.thread_time() - started))
-        return profiles
+                template = Unusable(error.detail)
+            templates.append((template, time.thread_time() - started))
+        return templates
 
     def _is_original(self, path: Path, digest: str, originals: dict[str, Path]) -> bool:
         """A copy would count twice, or be tested against itself."""
@@ -168,15 +170,15 @@ class Experiment:
         self.rounds.append(enrollment.rounds)
         for digest, path in enrollment.digests.items():
             self._originals.setdefault(digest, path)
-        for name, profiles in enrollment.profiles.items():
-            for run, (profile, seconds) in zip(self.runs, profiles, strict=True):
+        for name, templates in enrollment.templates.items():
+            for run, (template, seconds) in zip(self.runs, templates, strict=True):
                 if name not in run.galleries:
                     number, limit = len(run.galleries), self.max_false_match_rate
                     run.galleries[name] = RoundGalleries(run.recognizer, number, limit)
-                run.galleries[name].add(speaker, profile)
+                run.galleries[name].add(speaker, template)
                 run.enrollment_seconds.append(seconds)
-                if isinstance(profile, Unusable):
-                    run.refusals[speaker] = profile.reason
+                if isinstance(template, Unusable):
+                    run.refusals[speaker] = template.reason
 
     def _tests(self) -> list[TestFile]:
         contested = _contested(self.rounds)

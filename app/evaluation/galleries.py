@@ -13,27 +13,27 @@ from app.scoring.cohort import COHORT_SIZE
 from app.scoring.gallery import Gallery, Match
 from app.scoring.query import Query
 from app.scoring.registry import Recognizer
-from app.scoring.voiceprints import Probe, Profile, Unusable
+from app.scoring.voiceprints import ImpostorQuery, Template, Unusable
 
 
 class MemoryGallery:
-    """A gallery, with the probes of those members whom it will ask for."""
+    """A gallery, with the impostor queries of those members whom it will ask for."""
 
     def __init__(self, recognizer: Recognizer) -> None:
-        self._probes: dict[str, list[Probe]] = {}
-        self.gallery = Gallery(recognizer.engine, recognizer.calibration, self._probes_of)
+        self._impostor_queries: dict[str, list[ImpostorQuery]] = {}
+        self.gallery = Gallery(recognizer.engine, recognizer.calibration, self._impostor_queries_of)
 
-    def add(self, speaker_id: str, profile: Profile | Unusable) -> None:
-        if isinstance(profile, Unusable):
-            self.gallery.put(speaker_id, speaker_id, profile)
+    def add(self, speaker_id: str, template: Template | Unusable) -> None:
+        if isinstance(template, Unusable):
+            self.gallery.put(speaker_id, speaker_id, template)
             return
-        self.gallery.put(speaker_id, speaker_id, profile.voiceprint)
-        self._probes[speaker_id] = profile.probes
-        if len(self._probes) > COHORT_SIZE:
-            del self._probes[max(self._probes)]
+        self.gallery.put(speaker_id, speaker_id, template.voiceprint)
+        self._impostor_queries[speaker_id] = template.impostor_queries
+        if len(self._impostor_queries) > COHORT_SIZE:
+            del self._impostor_queries[max(self._impostor_queries)]
 
-    def _probes_of(self, ids: Collection[str]) -> dict[str, list[Probe]]:
-        return {speaker_id: self._probes[speaker_id] for speaker_id in ids}
+    def _impostor_queries_of(self, ids: Collection[str]) -> dict[str, list[ImpostorQuery]]:
+        return {speaker_id: self._impostor_queries[speaker_id] for speaker_id in ids}
 
 
 class RoundGalleries:
@@ -53,11 +53,11 @@ class RoundGalleries:
     def __len__(self) -> int:
         return len(self._speakers)
 
-    def add(self, speaker: int, profile: Profile | Unusable) -> None:
+    def add(self, speaker: int, template: Template | Unusable) -> None:
         self._half_of[speaker] = half = len(self) % 2
         self._speakers[_id(speaker)] = speaker
         for group in (self._everyone, self._halves[half]):
-            group.add(_id(speaker), profile)
+            group.add(_id(speaker), template)
 
     def refuse(self, speaker: int) -> Trial:
         return Trial(speaker, self._number)

@@ -18,9 +18,9 @@ from app.scoring.impostors import gather_evidence
 from app.scoring.locks import ReadWriteLock
 from app.scoring.matrix import VoiceprintMatrix
 from app.scoring.query import Query
-from app.scoring.voiceprints import Probe, Unusable, Voiceprint
+from app.scoring.voiceprints import ImpostorQuery, Unusable, Voiceprint
 
-ProbeSource = Callable[[Collection[str]], Mapping[str, list[Probe]]]
+type ImpostorSource = Callable[[Collection[str]], Mapping[str, list[ImpostorQuery]]]
 
 
 @dataclass(frozen=True)
@@ -55,16 +55,18 @@ class Search:
 class Gallery:
     """Safe to search and to change from many threads."""
 
-    def __init__(self, engine: Engine, calibration: Calibration, probes: ProbeSource) -> None:
+    def __init__(
+        self, engine: Engine, calibration: Calibration, impostor_queries: ImpostorSource
+    ) -> None:
         self.engine = engine
         self.calibration = calibration
-        self._probes = probes
+        self._impostor_queries = impostor_queries
         self._lock = ReadWriteLock()
         self._matrix = VoiceprintMatrix()
         self._names: dict[str, str] = {}
         self._skipped: dict[str, SkippedSpeaker] = {}
         self._measuring = threading.Lock()
-        self._sample: list[str] = []
+        self._cohort_ids: list[str] = []
         self._cohorts: dict[Band, tuple[list[str], Cohort]] = {}
 
     def __len__(self) -> int:
@@ -97,8 +99,8 @@ class Gallery:
         self._skipped.pop(speaker_id, None)
         if self._names.pop(speaker_id, None) is not None:
             self._matrix.remove(speaker_id)
-        if len(self._sample) < COHORT_SIZE or speaker_id <= self._sample[-1]:
-            self._sample, self._cohorts = [], {}
+        if len(self._cohort_ids) < COHORT_SIZE or speaker_id <= self._cohort_ids[-1]:
+            self._cohort_ids, self._cohorts = [], {}
 
     def search(self, query: Query, top_k: int, among: Collection[str] | None = None) -> Search:
         """Rank the speakers, or those whose ids are `among`."""
@@ -131,7 +133,9 @@ class Gallery:
             cohort_prints = matrix.bands[band, self._rows(members)]
             all_scores = cohort_scores = self.engine.score(prepared, cohort_prints)
 
-        standardize = partial(self.calibration.scale.standardize, seconds=query.seconds, band=band)
+        standardize = partial(
+            self.calibration.normalization.standardize, seconds=query.seconds, band=band
+        )
         evidence = gather_evidence(
             cohort,
             standardize(cohort_scores)[None],
@@ -141,8 +145,8 @@ class Gallery:
         )
         scores[apart] = -np.inf
         best = np.argpartition(scores, -count)[-count:]
-        strangers = self.calibration.strangers
-        rates = strangers.false_match_rates(evidence, standardize(scores[best]), len(ids))
+        impostors = self.calibration.impostors
+        rates = impostors.false_match_rates(evidence, standardize(scores[best]), len(ids))
         return [
             Match(ids[row], self._names[ids[row]], float(scores[row]), float(rate))
             for row, rate in zip(best, rates, strict=True)
@@ -155,22 +159,25 @@ class Gallery:
         """Chosen by id, so that every replica has the same one, and it seldom changes."""
         with self._measuring:
             if band not in self._cohorts:
-                self._sample = self._sample or heapq.nsmallest(COHORT_SIZE, self._matrix.ids)
-                narrow = self._matrix.narrowband[self._rows(self._sample)]
-                ids = list(compress(self._sample, ~narrow | (band is Band.NARROW)))
+                self._cohort_ids = self._cohort_ids or heapq.nsmallest(
+                    COHORT_SIZE, self._matrix.ids
+                )
+                narrow = self._matrix.narrowband[self._rows(self._cohort_ids)]
+                ids = list(compress(self._cohort_ids, ~narrow | (band is Band.NARROW)))
                 cohort = self._measure(ids, band)
                 self._cohorts[band] = [ids[member] for member in cohort.members], cohort
             return self._cohorts[band]
 
     def _measure(self, ids: list[str], band: Band) -> Cohort:
-        stored = self._probes(ids)
-        probes = [(owner, probe) for owner, id_ in enumerate(ids) for probe in stored.get(id_, [])]
+        stored = self._impostor_queries(ids)
+        queries = [(owner, query) for owner, id_ in enumerate(ids) for query in stored.get(id_, [])]
         voiceprints = self._matrix.bands[band, self._rows(ids)]
-        scores = np.empty((len(probes), len(ids)), np.float32)
-        for row, (_, probe) in enumerate(probes):
-            raw = self.engine.score(probe.bands[band], voiceprints)
-            scores[row] = self.calibration.scale.standardize(raw, probe.seconds, band)
-        return measure_cohort(scores, np.array([owner for owner, _ in probes], np.intp))
+        scores = np.empty((len(queries), len(ids)), np.float32)
+        for row, (_, query) in enumerate(queries):
+            raw = self.engine.score(query.bands[band], voiceprints)
+            scores[row] = self.calibration.normalization.standardize(raw, query.seconds, band)
+        owners = np.array([owner for owner, _ in queries], np.intp)
+        return measure_cohort(scores, owners, self.calibration.duplicate_score)
 
 
 def compare(engine: Engine, calibration: Calibration, *pair: Recording) -> Match:
@@ -178,6 +185,6 @@ def compare(engine: Engine, calibration: Calibration, *pair: Recording) -> Match
     shorter, longer = sorted(pair, key=lambda recording: recording.speech_seconds)
     band = Band.shared_by(pair)
     vector = engine.voiceprint([in_band(longer, band)])
-    gallery = Gallery(engine, calibration, probes=lambda _ids: {})
+    gallery = Gallery(engine, calibration, impostor_queries=lambda _ids: {})
     gallery.put("", "", Voiceprint(np.stack([vector, vector]), band is Band.NARROW))
     return gallery.search(Query.of(engine, shorter), 1).matches[0]

@@ -22,7 +22,7 @@ MEAN_SHRINKAGE = 2
 DEVIATION_SHRINKAGE = 8
 MIN_DEVIATION = 0.05
 LOWEST_Z = -8  # below it, the normal distribution's upper tail rounds to 1
-MAX_CROWDING = 1.25
+MAX_DENSITY = 1.25
 MANY_SPEAKERS = 128  # among more, the query's own scores count for more
 
 
@@ -45,15 +45,15 @@ def gather_evidence(
     for_means = count / (count + MEAN_SHRINKAGE)
     for_deviations = max(count - 1, 0) / (count - 1 + DEVIATION_SHRINKAGE)
     mean, deviation = (others.mean(axis=1), others.std(axis=1)) if count else (0, 1)
-    crowding = _crowding(all_scores, mean) if for_deviations else 0
+    density = _neighbour_density(all_scores, mean) if for_deviations else 0
     for_many = max(0, 1 - MANY_SPEAKERS / max(all_scores.shape[1], 1))
     centre = (
         1,
         1 - for_means,
         for_means * cohort.mean,
         for_means * mean,
-        for_deviations * crowding,
-        for_many * crowding,
+        for_deviations * density,
+        for_many * density,
         for_many * for_means * (mean - cohort.mean),
     )
     spread = (
@@ -67,15 +67,15 @@ def gather_evidence(
     return Evidence(_columns(centre, len(seconds)), _columns(spread, len(seconds)))
 
 
-def _crowding(scores: Floats, mean: float | Floats) -> Doubles:
+def _neighbour_density(scores: Floats, mean: float | Floats) -> Doubles:
     """How much higher the third best score is than a Gaussian would have it.
 
-    This shows a knot of similar voices, such as children among adults, that the cohort may miss.
+    This shows a cluster of similar voices, such as children among adults, that the cohort may miss.
     The best two may be the speaker under two names; the cap allows for more names still.
     """
     third = np.partition(scores, -3, axis=1)[:, -3]
     expected = NormalDist().inv_cdf(1 - 2.625 / (scores.shape[1] + 0.25))  # Blom's approximation
-    excess: Doubles = np.clip(third - mean - expected, -MAX_CROWDING, MAX_CROWDING)
+    excess: Doubles = np.clip(third - mean - expected, -MAX_DENSITY, MAX_DENSITY)
     return excess
 
 

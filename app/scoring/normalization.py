@@ -19,7 +19,7 @@ from app.scoring.voiceprints import Voiceprint
 SECONDS = (0.3, 1.0, 2.5, 7.0)
 PIECES_A_LENGTH = (3, 2, 1, 1)
 
-Member = tuple[Voiceprint, Recording]
+type Member = tuple[Voiceprint, Recording]
 
 
 class ScoreNormalization(BaseModel, frozen=True):
@@ -29,11 +29,13 @@ class ScoreNormalization(BaseModel, frozen=True):
     spreads: list[list[float]]
 
     def standardize(self, scores: Floats, seconds: float, band: Band) -> Floats:
-        centre, spread = (
-            float(np.interp(np.log(max(seconds, SECONDS[0])), np.log(SECONDS), table[band]))
-            for table in (self.centres, self.spreads)
-        )
+        centre, spread = (at_length(table[band], seconds) for table in (self.centres, self.spreads))
         return (scores - centre) / spread
+
+
+def at_length(values: Sequence[float], seconds: float) -> float:
+    """Interpolate in a table that has a value for each of SECONDS."""
+    return float(np.interp(np.log(max(seconds, SECONDS[0])), np.log(SECONDS), values))
 
 
 def fit_normalization(engine: Engine, groups: Sequence[Sequence[Member]]) -> ScoreNormalization:

@@ -14,12 +14,10 @@ from app.errors import AppError, Problem
 from app.models.catalogue import CATALOGUE
 from app.models.embedder import Embedder
 from app.models.store import ModelStore
-from app.scoring.calibration import Calibration
+from app.scoring.calibration import Calibration, CustomCalibration
 
-CALIBRATIONS = Path(__file__).with_name("calibrations")
-CALIBRATION_FILE = "calibration.json"
 BUILT_IN_MODELS = [name for name, entry in CATALOGUE.items() if entry.kind is Embedder]
-PROFILE_VERSION = 3  # raise it when profiles are prepared or stored in another way
+TEMPLATE_VERSION = 3  # raise it when templates are prepared or stored in another way
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,13 +29,13 @@ class Recognizer:
 
     @cached_property
     def fingerprint(self) -> str:
-        """Voiceprints stored under another fingerprint are stale."""
-        parts = f"{PROFILE_VERSION} {DETECTOR_VERSION} {self.engine.fingerprint}"
-        return hashlib.blake2b(parts.encode(), digest_size=12).hexdigest()
+        return fingerprint_of(self.engine)
 
 
-def shipped_calibration_path(name: str) -> Path:
-    return CALIBRATIONS / f"{name.replace(':', '.')}.json"
+def fingerprint_of(engine: Engine) -> str:
+    """Voiceprints and embeddings that are stored under another fingerprint are stale."""
+    parts = f"{TEMPLATE_VERSION} {DETECTOR_VERSION} {engine.fingerprint}"
+    return hashlib.blake2b(parts.encode(), digest_size=12).hexdigest()
 
 
 class Registry:
@@ -84,19 +82,13 @@ class Registry:
         spec = _canonical(spec)
         if ":" in spec:
             engine = classic.create(spec)
-            return Recognizer(engine, shipped_calibration(spec.partition(",")[0]))
+            return Recognizer(engine, Calibration.shipped(spec.partition(",")[0]))
         return Recognizer(NeuralEngine(self.models.load(spec)), self._model_calibration(spec))
 
     def _model_calibration(self, name: str) -> Calibration:
         if name in BUILT_IN_MODELS:
-            return shipped_calibration(name)
-        # Only the scale is the model's own. The rest must fit today's decision.
-        own = Calibration.read(self.models.folder_of(name) / CALIBRATION_FILE)
-        return Calibration(scale=own.scale, strangers=shipped_calibration("campplus").strangers)
-
-
-def shipped_calibration(name: str) -> Calibration:
-    return Calibration.read(shipped_calibration_path(name))
+            return Calibration.shipped(name)
+        return CustomCalibration.read(self.models.folder_of(name)).completed()
 
 
 def _canonical(name: str) -> str:

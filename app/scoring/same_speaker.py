@@ -1,53 +1,54 @@
-"""Tells when recordings plainly hold different voices. A doubtful case counts as one voice."""
+"""The one test of whether speech is by one person. A doubtful case counts as one."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from app.audio.recording import Recording
-from app.engines.pieces import evenly_spaced, speech_pieces
-from app.scoring.bands import Band, in_band
+from app.scoring.bands import Band
+from app.scoring.embeddings import Embeddings
+from app.scoring.normalization import at_length
 from app.scoring.similarity import Similarity
 
-MIN_SECONDS = 2.0
-TASTE_SECONDS, TASTE_PIECES = 4, 4  # enough to know a voice, however long its recordings are
-TURN_SECONDS, MAX_TURNS, MIN_TURNS_A_VOICE = 1.5, 12, 2
-# The least similarity of one voice: higher with more speech, and where the microphone is shared.
-HEARD_SECONDS = (4, 8)
-ACROSS_RECORDINGS = {"campplus": (0.15, 0.25), "compact": (0.05, 0.1)}
-WITHIN_A_RECORDING = {"campplus": 0.4, "compact": 0.28}
+MAX_SPLIT_PIECES = 12  # among more, any recording has a few odd ones
+MIN_PIECES_A_VOICE = 2
 
 
-def differ(judge: Similarity, known: Sequence[Recording], other: Recording) -> bool:
-    seconds = min(sum(recording.speech_seconds for recording in known), other.speech_seconds)
-    if seconds < MIN_SECONDS:
-        return False
-    band = Band.shared_by([*known, other])
-    first, second = (
-        judge.network.voiceprint([in_band(piece, band) for piece in _taste(side)])
-        for side in (known, [other])
-    )
-    floor = np.interp(seconds, HEARD_SECONDS, ACROSS_RECORDINGS[judge.network.name])
-    return bool(judge.between(first, second, seconds, band) < floor)
+def same_speaker(
+    similarity: Similarity, these: Embeddings, those: Embeddings, *, one_recording: bool = False
+) -> bool:
+    """One voice is more alike with more speech, and within one recording."""
+    value, seconds = measure(similarity, these, those)
+    if one_recording:
+        return value >= similarity.thresholds.floor_within_recording
+    return value >= at_length(similarity.thresholds.floors_across_recordings, seconds)
 
 
-def holds_several(judge: Similarity, recording: Recording) -> bool:
-    """Whether the recording's pieces fall into two groups that are unlike each other."""
-    pieces = evenly_spaced(speech_pieces(recording, TURN_SECONDS), MAX_TURNS)
-    sizes = range(MIN_TURNS_A_VOICE, len(pieces) - MIN_TURNS_A_VOICE + 1)
-    if not sizes:
-        return False
-    band = Band.shared_by([recording])
-    embeddings = np.stack([judge.network.query(in_band(piece, band)) for piece in pieces])
-    main_axis = np.linalg.svd(embeddings - embeddings.mean(axis=0), full_matrices=False)[0][:, 0]
-    ordered = embeddings[np.argsort(main_axis)]
-    return any(
-        judge.between(ordered[:size].sum(0), ordered[size:].sum(0), TURN_SECONDS, band)
-        < WITHIN_A_RECORDING[judge.network.name]
-        for size in sizes
-    )
+def measure(similarity: Similarity, these: Embeddings, those: Embeddings) -> tuple[float, float]:
+    """Their similarity, and its worth in seconds: the errors of the two sides add up."""
+    seconds = 1 / (1 / these.speech_seconds + 1 / those.speech_seconds)
+    band = Band.shared_by([these, those])
+    return float(similarity.between(these.mean(band), those.mean(band), seconds, band)), seconds
 
 
-def _taste(recordings: Sequence[Recording]) -> list[Recording]:
-    pieces = [piece for one in recordings for piece in speech_pieces(one, TASTE_SECONDS)]
-    return evenly_spaced(pieces, TASTE_PIECES)
+def holds_several(similarity: Similarity, sample: Embeddings) -> bool:
+    return not all(same_speaker(similarity, *pair, one_recording=True) for pair in splits(sample))
+
+
+def splits(sample: Embeddings) -> Iterator[tuple[Embeddings, Embeddings]]:
+    """The ways to part its pieces in two, along the direction in which they differ most."""
+    pieces = sample.at_most(MAX_SPLIT_PIECES)
+    vectors = pieces.vectors[Band.shared_by([sample])]
+    main_axis = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)[0][:, 0]
+    order = np.argsort(main_axis).tolist()
+    for size in range(MIN_PIECES_A_VOICE, len(order) - MIN_PIECES_A_VOICE + 1):
+        yield pieces.take(order[:size]), pieces.take(order[size:])
+
+
+def in_minority(similarity: Similarity, samples: Mapping[str, Embeddings]) -> set[str]:
+    """Those unlike the sample that is closest to all the others. Of two, that is the longer."""
+    parts = list(samples.values())
+    band = Band.shared_by(parts)
+    means = np.stack([part.mean(band) for part in parts])
+    support = means @ means.sum(axis=0) if len(parts) > 2 else [p.speech_seconds for p in parts]
+    medoid = parts[np.argmax(support)]
+    return {key for key, part in samples.items() if not same_speaker(similarity, medoid, part)}

@@ -1,10 +1,7 @@
-"""Turns recordings into what a gallery holds and is asked, at full and at telephone bandwidth.
+"""What an engine keeps of a speaker: from embeddings for a network, from audio for the others."""
 
-Telephone speech scores poorly against a full-band voiceprint. So each side is kept in both bands,
-and a pair meets in the narrow one whenever either side is narrow.
-"""
-
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,15 +9,18 @@ import numpy as np
 
 from app.audio.recording import Recording
 from app.engines.base import Engine
+from app.engines.neural.engine import NeuralEngine
 from app.engines.pieces import evenly_spaced, speech_pieces
 from app.errors import AppError
 from app.features.frames import Floats
-from app.scoring.bands import Band
-from app.scoring.query import Query
+from app.features.vectors import unit
+from app.scoring.bands import Band, BandTally, Measured, in_band
+from app.scoring.embeddings import Embeddings
 
-PROBE_SECONDS = 2.5
-NUM_PROBES = 2
+NUM_IMPOSTOR_QUERIES = 2
+IMPOSTOR_QUERY_SECONDS = 2.5
 ENOUGH_WIDEBAND_SECONDS = 5
+NARROW_WEIGHT = 0.3
 
 
 class Voiceprint(NamedTuple):
@@ -28,16 +28,16 @@ class Voiceprint(NamedTuple):
     narrowband: bool
 
 
-class Probe(NamedTuple):
+class ImpostorQuery(NamedTuple):
     """A few seconds of an enrolled speaker, which play the stranger to everyone else."""
 
     seconds: float
     bands: tuple[Floats, Floats]
 
 
-class Profile(NamedTuple):
+class Template(NamedTuple):
     voiceprint: Voiceprint
-    probes: list[Probe]
+    impostor_queries: list[ImpostorQuery]
 
 
 @dataclass(frozen=True)
@@ -47,31 +47,36 @@ class Unusable:
     reason: str
 
 
-def build_profile(engine: Engine, recordings: Sequence[Recording]) -> Profile:
-    wide = [recording for recording in recordings if not recording.narrowband]
-    narrowband = _speech(wide) < min(ENOUGH_WIDEBAND_SECONDS, _speech(recordings) / 2)
-    narrow_print = engine.voiceprint([recording.band_limited() for recording in recordings])
-    wide_print = narrow_print if narrowband else engine.voiceprint(wide)
-    return Profile(
-        Voiceprint(
-            np.stack([engine.full_band(wide_print, narrow_print), narrow_print]), narrowband
-        ),
-        _probes(engine, recordings if narrowband else wide),
-    )
+def template_from_embeddings(samples: Collection[Embeddings]) -> Template:
+    source = Embeddings.joined(samples)
+    wide_print = narrow_print = source.mean(Band.NARROW)
+    if wide := _wideband(samples):
+        source = Embeddings.joined(wide)
+        # Noise drowns the faint ends of the spectrum first, so lean on the middle a little more.
+        wide_print = unit(source.mean(Band.WIDE) + NARROW_WEIGHT * narrow_print)
+    chosen = source.at_most(NUM_IMPOSTOR_QUERIES)
+    pieces = zip(chosen.seconds.tolist(), *chosen.vectors, strict=True)
+    queries = [ImpostorQuery(seconds, (wide, narrow)) for seconds, wide, narrow in pieces]
+    return Template(Voiceprint(np.stack([wide_print, narrow_print]), narrowband=not wide), queries)
 
 
-def _speech(recordings: Sequence[Recording]) -> float:
-    return sum(recording.speech_seconds for recording in recordings)
+def template_from_audio(engine: Engine, samples: Sequence[Recording]) -> Template:
+    if isinstance(engine, NeuralEngine):
+        return template_from_embeddings([Embeddings.of(engine, sample) for sample in samples])
+    wide = _wideband(samples)
+    narrow_print = engine.voiceprint([sample.band_limited() for sample in samples])
+    wide_print = engine.voiceprint(wide) if wide else narrow_print
+    pieces = [p for one in wide or samples for p in speech_pieces(one, IMPOSTOR_QUERY_SECONDS)]
+    queries = []
+    for piece in evenly_spaced(pieces, NUM_IMPOSTOR_QUERIES):
+        with suppress(AppError):  # the speaker can do without a piece that is too short
+            as_wide, as_narrow = (engine.query(in_band(piece, band)) for band in Band)
+            queries.append(ImpostorQuery(piece.speech_seconds, (as_wide, as_narrow)))
+    return Template(Voiceprint(np.stack([wide_print, narrow_print]), narrowband=not wide), queries)
 
 
-def _probes(engine: Engine, recordings: Sequence[Recording]) -> list[Probe]:
-    pieces = [piece for source in recordings for piece in speech_pieces(source, PROBE_SECONDS)]
-    probes = []
-    for piece in evenly_spaced(pieces, NUM_PROBES):
-        query = Query.of(engine, piece)
-        try:
-            bands = query.in_band(Band.WIDE), query.in_band(Band.NARROW)
-        except AppError:
-            continue  # the speaker can do without a piece that is too short for this engine
-        probes.append(Probe(query.seconds, bands))
-    return probes
+def _wideband[Sample: Measured](samples: Collection[Sample]) -> list[Sample]:
+    """Those that make the full-band voiceprint: none, for a speaker known mostly by telephone."""
+    wide = [sample for sample in samples if not sample.narrowband]
+    enough = sum(sample.speech_seconds for sample in wide) >= ENOUGH_WIDEBAND_SECONDS
+    return wide if enough or BandTally(samples).band is Band.WIDE else []

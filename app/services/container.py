@@ -16,7 +16,7 @@ from app.services.recognition.galleries import Galleries
 from app.services.recognition.service import RecognitionService
 from app.services.recordings.service import TimelineService
 from app.services.speakers.enrollment import EnrollmentService
-from app.services.speakers.profiles import ProfileBuilder
+from app.services.speakers.rebuilding import Rebuilder
 from app.services.speakers.service import SpeakerService
 from app.services.speakers.transfer import TransferService
 from app.services.streams.service import StreamService
@@ -38,11 +38,11 @@ class Services:
         self.metrics = metrics = Metrics()
         self.validator = validator = TextValidator(settings)
         self.intake = intake = Intake(settings, metrics)
-        self.profiles = profiles = ProfileBuilder(database, settings.batch_threads)
-        self.galleries = galleries = Galleries(database, profiles)
+        self.rebuilder = rebuilder = Rebuilder(database, settings.batch_threads)
+        self.galleries = galleries = Galleries(database, rebuilder)
 
         self.keys = KeyService(database, validator, settings.api_key)
-        self.models = ModelService(registry, profiles)
+        self.models = ModelService(registry, rebuilder)
         self.collections = CollectionService(database, validator)
         self.speakers = SpeakerService(database, validator, settings.max_page_size)
         self.transfer = TransferService(database, validator, intake.limits)
@@ -50,7 +50,6 @@ class Services:
             database,
             registry,
             galleries,
-            profiles,
             intake,
             validator,
             metrics,
@@ -81,7 +80,7 @@ class Services:
     def close(self) -> None:
         self.search_queue.close()
         self.write_queue.close()
-        self.galleries.close()
+        self.rebuilder.close()
         self.database.close()
 
     def __enter__(self) -> Self:

@@ -7,17 +7,18 @@ from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError, Problem
 from app.models.catalogue import CATALOGUE, kind_of
 from app.models.embedder import Embedder
-from app.scoring.calibrating import calibrate
-from app.scoring.registry import CALIBRATION_FILE, Recognizer, Registry, shipped_calibration
+from app.scoring.calibration import Calibration
+from app.scoring.custom_models import calibrate
+from app.scoring.registry import Recognizer, Registry
 from app.services.progress import ProgressCallback
-from app.services.speakers.profiles import ProfileBuilder
+from app.services.speakers.rebuilding import Rebuilder
 from voiceid.answers import EngineList, EngineSummary
 
 
 class ModelService:
-    def __init__(self, registry: Registry, profiles: ProfileBuilder) -> None:
+    def __init__(self, registry: Registry, rebuilder: Rebuilder) -> None:
         self._registry = registry
-        self._profiles = profiles
+        self._rebuilder = rebuilder
 
     def engines(self) -> EngineList:
         default = self._registry.default_name
@@ -59,17 +60,18 @@ class ModelService:
                 return
             engine = NeuralEngine(pending.network)
             if name in CATALOGUE:
-                calibration = shipped_calibration(name)
+                calibration = Calibration.shipped(name)
             else:
-                calibration = calibrate(engine, calibration_folder)
-                calibration.write(pending.folder / CALIBRATION_FILE)
+                measured = calibrate(engine, calibration_folder)
+                measured.write(pending.folder)
+                calibration = measured.completed()
             recognizer = Recognizer(engine, calibration)
-            self._profiles.rebuild_all(recognizer, on_progress)
-        self._profiles.delete_outdated(recognizer)
+            self._rebuilder.rebuild_all(recognizer, on_progress)
+        self._rebuilder.delete_outdated(recognizer)
 
     def rebuild(self, engine: str | None, on_progress: ProgressCallback) -> int:
         """Build the missing and stale voiceprints of all collections, and return their number."""
         recognizer = self._registry.get(engine)
-        count = self._profiles.rebuild_all(recognizer, on_progress)
-        self._profiles.delete_outdated(recognizer)
+        count = self._rebuilder.rebuild_all(recognizer, on_progress)
+        self._rebuilder.delete_outdated(recognizer)
         return count

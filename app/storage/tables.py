@@ -92,6 +92,16 @@ filenames = Table(
     _required("filename", Text),
 )
 
+embeddings = Table(
+    "embeddings",
+    schema,
+    _required("sample_id", Text, ForeignKey("samples.id", ondelete="CASCADE")),
+    *(_required(name, Text) for name in ("fingerprint", "engine")),
+    _required("narrowband", Boolean),
+    *(_required(name, LargeBinary) for name in ("seconds", "vectors")),
+    PrimaryKeyConstraint("sample_id", "fingerprint"),
+)
+
 voiceprints = Table(
     "voiceprints",
     schema,
@@ -102,7 +112,7 @@ voiceprints = Table(
     _required("narrowband", Boolean),
     Column("unusable", Text),
     _required("vectors", LargeBinary),
-    _required("probes", LargeBinary),
+    _required("impostor_queries", LargeBinary),
     PrimaryKeyConstraint("speaker_id", "fingerprint"),
 )
 

@@ -11,9 +11,9 @@ from sqlalchemy import Connection, Select, and_, bindparam, select
 
 from app.features.frames import Floats
 from app.scoring.registry import Recognizer
-from app.scoring.voiceprints import Probe, Profile, Unusable, Voiceprint
+from app.scoring.voiceprints import ImpostorQuery, Template, Unusable, Voiceprint
 from app.storage.speakers import StoredSpeaker
-from app.storage.tables import speakers, voiceprints
+from app.storage.tables import embeddings, speakers, voiceprints
 
 # A speaker's id and name, with no voiceprint if that is missing or stale.
 Member = tuple[str, str, Voiceprint | Unusable | None]
@@ -35,7 +35,7 @@ _LISTED = speakers.c.id.in_(bindparam("ids", expanding=True))
 _MEMBERS = _fresh(
     speakers.c["id", "collection", "name"], voiceprints.c["unusable", "narrowband", "vectors"]
 ).where(_LISTED)
-_PROBES = _fresh(speakers.c.id, voiceprints.c.probes).where(_LISTED)
+_IMPOSTOR_QUERIES = _fresh(speakers.c.id, voiceprints.c.impostor_queries).where(_LISTED)
 
 
 def members(
@@ -74,58 +74,65 @@ def lacking(
     return list(connection.scalars(query, {"fingerprint": fingerprint}))
 
 
-def probes(
+def impostor_queries(
     connection: Connection, fingerprint: str, ids: Collection[str]
-) -> dict[str, list[Probe]]:
-    rows = connection.execute(_PROBES, {"fingerprint": fingerprint, "ids": list(ids)}).all()
-    return {id_: _unpack_probes(packed) for id_, packed in rows if packed}
+) -> dict[str, list[ImpostorQuery]]:
+    rows = connection.execute(
+        _IMPOSTOR_QUERIES, {"fingerprint": fingerprint, "ids": list(ids)}
+    ).all()
+    return {id_: _unpack_impostor_queries(packed) for id_, packed in rows if packed}
 
 
 def save(
     connection: Connection,
     speaker: StoredSpeaker,
     recognizer: Recognizer,
-    profile: Profile | Unusable,
+    template: Template | Unusable,
 ) -> None:
-    """Does nothing if the speaker's samples are no longer those that the profile came from."""
+    """Does nothing if the speaker's samples are no longer those that the template came from."""
     digest = connection.scalar(select(speakers.c.audio_digest).where(speakers.c.id == speaker.id))
     if digest != speaker.audio_digest:
         return
     key = {"speaker_id": speaker.id, "fingerprint": recognizer.fingerprint}
     row: dict[str, object] = {**key, "engine": recognizer.engine.name, "audio_digest": digest}
-    if isinstance(profile, Unusable):
-        row |= {"unusable": profile.reason, "narrowband": False, "vectors": b"", "probes": b""}
+    if isinstance(template, Unusable):
+        row |= {
+            "unusable": template.reason,
+            "narrowband": False,
+            "vectors": b"",
+            "impostor_queries": b"",
+        }
     else:
         row |= {
-            "narrowband": profile.voiceprint.narrowband,
-            "vectors": profile.voiceprint.bands.astype("<f4").tobytes(),
-            "probes": pack_probes(profile.probes),
+            "narrowband": template.voiceprint.narrowband,
+            "vectors": template.voiceprint.bands.astype("<f4").tobytes(),
+            "impostor_queries": pack_impostor_queries(template.impostor_queries),
         }
     connection.execute(voiceprints.delete().filter_by(**key))
     connection.execute(voiceprints.insert(), row)
 
 
 def delete_outdated(connection: Connection, recognizer: Recognizer) -> None:
-    connection.execute(
-        voiceprints.delete().where(
-            voiceprints.c.engine == recognizer.engine.name,
-            voiceprints.c.fingerprint != recognizer.fingerprint,
-        )
-    )
+    """Those of this engine's earlier versions, and the embeddings that they were made from."""
+    for table in (voiceprints, embeddings):
+        outdated = table.c.fingerprint != recognizer.fingerprint
+        connection.execute(table.delete().where(table.c.engine == recognizer.engine.name, outdated))
 
 
-def pack_probes(probes: list[Probe]) -> bytes:
-    """A line of JSON with each probe's seconds and shapes, and then all the numbers."""
-    header = [(probe.seconds, [query.shape for query in probe.bands]) for probe in probes]
-    numbers = (query.astype("<f4").tobytes() for probe in probes for query in probe.bands)
+def pack_impostor_queries(queries: list[ImpostorQuery]) -> bytes:
+    """A line of JSON with each query's seconds and shapes, and then all the numbers."""
+    header = [(query.seconds, [array.shape for array in query.bands]) for query in queries]
+    numbers = (array.astype("<f4").tobytes() for query in queries for array in query.bands)
     return b"".join([json.dumps(header).encode(), b"\n", *numbers])
 
 
-def _unpack_probes(packed: bytes) -> list[Probe]:
+def _unpack_impostor_queries(packed: bytes) -> list[ImpostorQuery]:
     file = io.BytesIO(packed)
 
     def read(shape: list[int]) -> Floats:
         return np.frombuffer(file.read(4 * math.prod(shape)), "<f4").reshape(shape)
 
     header = json.loads(file.readline())
-    return [Probe(seconds, (read(wide), read(narrow))) for seconds, (wide, narrow) in header]
+    return [
+        ImpostorQuery(seconds, (read(wide), read(narrow))) for seconds, (wide, narrow) in header
+    ]

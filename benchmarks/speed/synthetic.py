@@ -12,18 +12,18 @@ from app.audio.flac import encode_flac
 from app.audio.recording import Recording
 from app.features.frames import Floats
 from app.scoring.cohort import COHORT_SIZE
-from app.scoring.voiceprints import build_profile
+from app.scoring.voiceprints import template_from_audio
 from app.services.collections.service import ensure_collection
 from app.services.keys.access import COMMAND_LINE
 from app.settings import Settings
 from app.storage import events, tables
 from app.storage.schema import open_database
 from app.storage.speakers import StoredSample, StoredSpeaker, to_row
-from app.storage.voiceprints import pack_probes
+from app.storage.voiceprints import pack_impostor_queries
 from benchmarks.speed.workbench import NUM_ENROLLED, Variables, Workbench, speech
 
 BATCH_SIZE = 2000
-LARGE_PROBES_BYTES = 10_000
+LARGE_QUERIES_BYTES = 10_000
 SINCE = datetime(2020, 1, 1, tzinfo=UTC)
 
 
@@ -34,9 +34,11 @@ class SyntheticSpeakers:
         self._recognizer = recognizer = bench.registry.get(engine)
         voices = [Recording(speech(person, 6)) for person in bench.people[NUM_ENROLLED:]]
         self._quality = Recording(bench.clips[0]).quality
-        profiles = [build_profile(recognizer.engine, [voice]) for voice in voices]
-        self._vectors = np.stack([profile.voiceprint.bands.ravel() for profile in profiles])
-        self._probes = [pack_probes(profile.probes) for profile in profiles]
+        templates = [template_from_audio(recognizer.engine, [voice]) for voice in voices]
+        self._vectors = np.stack([template.voiceprint.bands.ravel() for template in templates])
+        self._impostor_queries = [
+            pack_impostor_queries(template.impostor_queries) for template in templates
+        ]
 
     def fill(
         self, data: Variables, collection: str, count: int, audio: Sequence[Floats] = ()
@@ -64,9 +66,9 @@ class SyntheticSpeakers:
     def _rows(
         self, ids: list[str], collection: str, flacs: list[bytes], rng: np.random.Generator
     ) -> Iterator[tuple[dict, dict, dict]]:
-        # The classic engines' probes would fill gigabytes, and only the cohort's are ever read.
-        small = len(self._probes[0]) < LARGE_PROBES_BYTES
-        last_with_probes = max(ids if small else sorted(ids)[: 2 * COHORT_SIZE])
+        # The classic engines' impostor queries would fill gigabytes, and only the cohort's are ever read.
+        small = len(self._impostor_queries[0]) < LARGE_QUERIES_BYTES
+        last_with_impostor_queries = max(ids if small else sorted(ids)[: 2 * COHORT_SIZE])
         blends = rng.dirichlet(np.full(len(self._vectors), 0.3), len(ids)).astype(np.float32)
         measures = asdict(self._quality)
         for number, (id_, blend) in enumerate(zip(ids, blends, strict=True)):
@@ -91,6 +93,8 @@ class SyntheticSpeakers:
                     "audio_digest": speaker.audio_digest,
                     "narrowband": False,
                     "vectors": (blend @ self._vectors).tobytes(),
-                    "probes": self._probes[blend.argmax()] if id_ <= last_with_probes else b"",
+                    "impostor_queries": self._impostor_queries[blend.argmax()]
+                    if id_ <= last_with_impostor_queries
+                    else b"",
                 },
             )

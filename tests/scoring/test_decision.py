@@ -11,7 +11,7 @@ from app.scoring.cohort import measure_cohort
 from app.scoring.gallery import Gallery
 from app.scoring.impostors import Evidence, ImpostorModel
 from app.scoring.registry import BUILT_IN_MODELS, shipped_calibration
-from app.scoring.voiceprints import Probe, Unusable, Voiceprint
+from app.scoring.voiceprints import ImpostorQuery, Unusable, Voiceprint
 
 SIZE = 80  # random unit vectors of this size spread as CAM++'s strangers do
 
@@ -41,8 +41,10 @@ class World:
     def __init__(self, microphone=0.0):
         self.rng = np.random.default_rng(0)
         self.microphone = microphone * self.direction()
-        self.probes = {}
-        self.gallery = Gallery(Cosine(), shipped_calibration("campplus"), lambda _: self.probes)
+        self.impostor_queries = {}
+        self.gallery = Gallery(
+            Cosine(), shipped_calibration("campplus"), lambda _: self.impostor_queries
+        )
 
     def direction(self):
         return unit(self.rng.standard_normal(SIZE))
@@ -51,7 +53,9 @@ class World:
         return unit(person + self.microphone + 0.6 * self.direction())
 
     def enroll(self, name, person, narrowband=False):
-        self.probes[name] = [Probe(2.5, (self.say(person),) * 2) for _ in range(2)]
+        self.impostor_queries[name] = [
+            ImpostorQuery(2.5, (self.say(person),) * 2) for _ in range(2)
+        ]
         bands = np.stack([unit(person + self.microphone)] * 2)
         self.gallery.put(name, name, Voiceprint(bands, narrowband))
 
@@ -127,12 +131,14 @@ def test_a_changed_gallery_answers_as_a_fresh_one(changes):
             continue
         state[name] = Unusable("too short")
         if change != "u":
-            world.probes[name] = [Probe(2.5, (world.direction(), world.direction()))]
-            state[name] = Voiceprint(np.stack(world.probes[name][0].bands), change == "n")
+            world.impostor_queries[name] = [
+                ImpostorQuery(2.5, (world.direction(), world.direction()))
+            ]
+            state[name] = Voiceprint(np.stack(world.impostor_queries[name][0].bands), change == "n")
         world.gallery.put(name, name, state[name])
         world.gallery.search(query, 1)
 
-    fresh = Gallery(Cosine(), world.gallery.calibration, lambda _: world.probes)
+    fresh = Gallery(Cosine(), world.gallery.calibration, lambda _: world.impostor_queries)
     for name, voiceprint in sorted(state.items()):
         fresh.put(name, name, voiceprint)
     found, expected = world.gallery.search(query, 8), fresh.search(query, 8)

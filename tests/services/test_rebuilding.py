@@ -5,11 +5,11 @@ from threading import Event
 
 import numpy as np
 import pytest
+from app.services.speakers.profiles import ProfileBuilder
 
 from app.audio.flac import encode_flac
 from app.scoring import registry
 from app.services.recognition import galleries
-from app.services.speakers.profiles import ProfileBuilder
 from app.storage import tables
 from tests.fixtures.service import services_of
 from tests.support import RATE, cut, enroll, identify, refusal, send

@@ -7,18 +7,21 @@ from pathlib import Path
 import numpy as np
 
 from app.engines import classic
+from app.engines.base import Engine
 from app.engines.neural.engine import NeuralEngine
 from app.models.store import ModelStore
-from app.scoring.calibration import Calibration
+from app.scoring.calibration import Calibration, shipped_path
 from app.scoring.impostors import ImpostorModel
-from app.scoring.registry import BUILT_IN_MODELS, shipped_calibration, shipped_calibration_path
+from app.scoring.normalization import ScoreNormalization
+from app.scoring.registry import BUILT_IN_MODELS
 from training import corpus
 from training.calibration import fit
-from training.calibration.crowds import Speaker, load_crowds
-from training.calibration.scores import Scores, score_crowds
+from training.calibration.populations import Speaker, load_populations
+from training.calibration.scores import Enrolled, Scores, enroll_all, score_all
+from training.calibration.thresholds import fit_duplicate_score, fit_similarity
 
-NEURAL_CROWD = 300  # rates of one pair in thousands show only among many pairs
-CLASSIC_CROWD = 40  # there are 24 such engines, and their voiceprints are slow to fit
+NEURAL_POPULATION = 300  # rates of one pair in thousands show only among many pairs
+CLASSIC_POPULATION = 40  # there are 24 such engines, and their voiceprints are slow to fit
 
 
 def main() -> None:
@@ -30,18 +33,30 @@ def main() -> None:
     store = ModelStore(args.models)
 
     @cache
-    def crowds(for_compact: bool, most: int) -> dict[str, list[Speaker]]:
+    def populations(for_compact: bool, most: int) -> dict[str, list[Speaker]]:
         choose = _held_out_and_actors if for_compact else corpus.speakers
-        return load_crowds(args.speech, choose(args.speech / "train"), most)
+        return load_populations(args.speech, choose(args.speech / "train"), most)
 
     for name in args.engines or [*BUILT_IN_MODELS, *classic.NAMES]:
-        speakers = crowds(name == "compact", CLASSIC_CROWD if ":" in name else NEURAL_CROWD)
         engine = classic.create(name) if ":" in name else NeuralEngine(store.load(name))
-        scores = score_crowds(engine, speakers)
-        trials = fit.draw_trials(scores)
-        calibration = Calibration(scale=scores.scale, strangers=_fitted(name, scores, trials))
-        calibration.write(shipped_calibration_path(name))
-        print(name, _strangers_named(trials, calibration), flush=True)
+        most = CLASSIC_POPULATION if ":" in name else NEURAL_POPULATION
+        speakers, normalization = enroll_all(engine, populations(name == "compact", most))
+        calibrate(engine, speakers, normalization).write(shipped_path(name))
+
+
+def calibrate(
+    engine: Engine, speakers: list[Enrolled], normalization: ScoreNormalization
+) -> Calibration:
+    scores = score_all(engine, normalization, speakers)
+    calibration = Calibration(normalization=normalization, impostors=fit.BLANK)
+    if isinstance(engine, NeuralEngine):
+        thresholds = {
+            "duplicate_score": fit_duplicate_score(scores),
+            "similarity": fit_similarity(engine, normalization, speakers),
+        }
+        calibration = calibration.model_copy(update=thresholds)
+    impostors = _fit_impostors(engine.name, scores, calibration.duplicate_score)
+    return calibration.model_copy(update={"impostors": impostors})
 
 
 def _held_out_and_actors(root: Path) -> list[Path]:
@@ -50,23 +65,28 @@ def _held_out_and_actors(root: Path) -> list[Path]:
     return sorted({*corpus.held_out(root), *actors})
 
 
-def _fitted(name: str, scores: Scores, trials: fit.Trials) -> ImpostorModel:
+def _fit_impostors(name: str, scores: Scores, duplicate_score: float) -> ImpostorModel:
+    trials = fit.draw_trials(scores, duplicate_score)
     if name == "compact":
-        # It is blind to what each corpus shares, so they cannot show how a crowd shifts scores.
-        other = shipped_calibration("campplus").strangers
-        return fit.fit_strangers(trials, other, fit.USUAL_TERMS - fit.CENTRE_SLOPES)
-    model = fit.fit_strangers(trials, fit.BLANK, fit.USUAL_TERMS)
-    if name in classic.NAMES:
-        return model  # their crowds hold no large collection
-    return fit.fit_strangers(fit.draw_trials(scores, large=True), model, fit.LARGE_TERMS)
+        # It is blind to what each corpus shares, so they cannot show how a group shifts scores.
+        other = Calibration.shipped("campplus").impostors
+        model = fit.fit_impostors(trials, other, fit.USUAL_TERMS - fit.CENTRE_SLOPES)
+    else:
+        model = fit.fit_impostors(trials, fit.BLANK, fit.USUAL_TERMS)
+    if name == "campplus":  # the others' populations hold no large collection
+        large = fit.draw_trials(scores, duplicate_score, large=True)
+        model = fit.fit_impostors(large, model, fit.LARGE_TERMS)
+    print(name, _strangers_named(trials, model), flush=True)
+    return model
 
 
-def _strangers_named(trials: fit.Trials, calibration: Calibration) -> str:
-    named = trials.named(calibration.strangers)
+def _strangers_named(trials: fit.Trials, model: ImpostorModel) -> str:
+    named = trials.named(model)
     return ", ".join(
-        f"{crowd} {named[trials.by_stranger & (trials.crowds == crowd)].mean():.1%}"
-        for crowd in np.unique(trials.crowds)
+        f"{name} {named[trials.by_stranger & (trials.populations == name)].mean():.1%}"
+        for name in np.unique(trials.populations)
     )
 
 
-main()
+if __name__ == "__main__":
+    main()

@@ -1,4 +1,4 @@
-"""Fits the stranger model to collections drawn at random from the scored speakers."""
+"""Fits the impostor model to collections drawn at random from the scored speakers."""
 
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
@@ -11,14 +11,14 @@ from scipy import optimize, special
 from app.scoring.bands import Band
 from app.scoring.cohort import COHORT_SIZE, measure_cohort
 from app.scoring.impostors import Evidence, ImpostorModel, gather_evidence
-from training.calibration.crowds import ONE_ROOM, OWN_ROOMS
+from training.calibration.populations import ONE_ROOM, OWN_ROOMS
 from training.calibration.scores import Scores
 
 SIZES = (1, 2, 3, 5, 8, 14, 24, 40, 64, 128, 256)
 LARGE_SIZES = (256, 400, 600, 900)
 # Most collections are of adults who speak sentences, so those set the rate. Children, lists of
 # words and mixed corpora are drawn less often, to show what a harder collection looks like.
-USUAL_CROWDS = ("libri", "crema", ONE_ROOM, OWN_ROOMS, "adults")
+USUAL_POPULATIONS = ("libri", "crema", ONE_ROOM, OWN_ROOMS, "adults")
 USUAL_DRAWS, OTHER_DRAWS = 30, 6
 QUERIES_A_DRAW = 50
 MEMBERS_QUERIES_A_DRAW = 15
@@ -43,8 +43,8 @@ class Trials(NamedTuple):
     best: np.ndarray
     sizes: np.ndarray
     quantiles: np.ndarray  # of the normal distribution, for each of RATES among that many
-    crowds: np.ndarray
-    kinds: np.ndarray  # the crowd, size, band and length: each kind is promised the same rate
+    populations: np.ndarray
+    kinds: np.ndarray  # the population, size, band and length: each kind is promised the same rate
     centre_evidence: np.ndarray
     spread_evidence: np.ndarray
 
@@ -54,10 +54,10 @@ class Trials(NamedTuple):
         return model.false_match_rates(evidence, self.best, self.sizes) <= 0.01
 
 
-def draw_trials(scores: Scores, *, large: bool = False) -> Trials:
+def draw_trials(scores: Scores, duplicate_score: float, *, large: bool = False) -> Trials:
     rng = np.random.default_rng(0)
-    pools = {name: scores.crowds == name for name in np.unique(scores.crowds)}
-    pools["mixed"] = ~np.isin(scores.crowds, [ONE_ROOM, OWN_ROOMS])
+    pools = {name: scores.populations == name for name in np.unique(scores.populations)}
+    pools["mixed"] = ~np.isin(scores.populations, [ONE_ROOM, OWN_ROOMS])
     if large:  # no one corpus has enough adults
         pools["adults"] = pools["mixed"] & ~pools["ocean"]
     draws = [
@@ -65,14 +65,19 @@ def draw_trials(scores: Scores, *, large: bool = False) -> Trials:
         for name, pool in pools.items()
         for size in (LARGE_SIZES if large else SIZES)
         if size + MIN_STRANGERS <= pool.sum()
-        for _ in range(USUAL_DRAWS if name in USUAL_CROWDS else OTHER_DRAWS)
-        for trials in _draw(scores, name, np.flatnonzero(pool), size, rng)
+        for _ in range(USUAL_DRAWS if name in USUAL_POPULATIONS else OTHER_DRAWS)
+        for trials in _draw(scores, name, np.flatnonzero(pool), size, duplicate_score, rng)
     ]
     return Trials(*map(np.concatenate, zip(*draws, strict=True)))
 
 
 def _draw(
-    scores: Scores, crowd: str, pool: np.ndarray, size: int, rng: Generator
+    scores: Scores,
+    population: str,
+    pool: np.ndarray,
+    size: int,
+    duplicate_score: float,
+    rng: Generator,
 ) -> Iterator[Trials]:
     enrolled, strangers = np.split(rng.permutation(pool), [size])
     queries = np.concatenate(
@@ -82,10 +87,12 @@ def _draw(
         ]
     )
     sample = enrolled[:COHORT_SIZE]
-    probes, owners = np.nonzero(scores.probe_owners[:, None] == sample)
+    impostors, owners = np.nonzero(scores.impostor_owners[:, None] == sample)
     for band in Band:
         rows = queries[scores.query_bands[queries] == band]
-        cohort = measure_cohort(scores.probes[band][np.ix_(probes, sample)], owners)
+        cohort = measure_cohort(
+            scores.impostors[band][np.ix_(impostors, sample)], owners, duplicate_score
+        )
         against_all, seconds = scores.queries[np.ix_(rows, enrolled)], scores.query_seconds[rows]
         against_cohort = against_all[:, cohort.members]
         yield Trials(
@@ -94,13 +101,13 @@ def _draw(
             against_all.max(axis=1),
             np.full(len(rows), size),
             np.tile(special.ndtri((1 - RATES) ** (1 / size)), (len(rows), 1)),
-            np.full(len(rows), crowd),
-            np.char.add(f"{crowd} {size} {band} ", (seconds < SHORT_SECONDS).astype(str)),
+            np.full(len(rows), population),
+            np.char.add(f"{population} {size} {band} ", (seconds < SHORT_SECONDS).astype(str)),
             *gather_evidence(cohort, against_cohort, against_all, seconds, band),
         )
 
 
-def fit_strangers(trials: Trials, given: ImpostorModel, free: Collection[int]) -> ImpostorModel:
+def fit_impostors(trials: Trials, given: ImpostorModel, free: Collection[int]) -> ImpostorModel:
     """Name as many members as possible, while strangers pass at just the promised rates.
 
     This is quantile regression, with one change: the thresholds that it keeps low are those met by

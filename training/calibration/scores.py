@@ -6,55 +6,89 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.engines.base import Engine
+from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError
 from app.scoring.bands import Band
+from app.scoring.embeddings import Embeddings
 from app.scoring.normalization import ScoreNormalization, fit_normalization
 from app.scoring.query import Query
-from app.scoring.voiceprints import build_profile
-from training.calibration.crowds import Speaker
+from app.scoring.voiceprints import Template, template_from_audio, template_from_embeddings
+from training.calibration.populations import Speaker
 
-SPEAKERS_FOR_SCALE = 30
+SPEAKERS_FOR_NORMALIZATION = 30
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    """What an engine makes of a speaker."""
+
+    name: str
+    population: str
+    template: Template
+    embeddings: Embeddings | None
+    queries: list[Query]
 
 
 @dataclass(frozen=True)
 class Scores:
     """Standardized, with one column a speaker."""
 
-    scale: ScoreNormalization
-    crowds: np.ndarray  # each speaker's crowd
-    probe_owners: np.ndarray
-    probes: np.ndarray  # (Band, num_probes, num_speakers)
+    populations: np.ndarray  # each speaker's
+    impostor_owners: np.ndarray
+    impostors: np.ndarray  # (Band, num_impostor_queries, num_speakers)
     query_owners: np.ndarray
     query_bands: np.ndarray
     query_seconds: np.ndarray
     queries: np.ndarray  # (num_queries, num_speakers)
 
 
-def score_crowds(engine: Engine, crowds: dict[str, list[Speaker]]) -> Scores:
-    speakers = [speaker for crowd in crowds.values() for speaker in crowd]
-    names = np.repeat(list(crowds), [len(crowd) for crowd in crowds.values()])
-    profiles = [build_profile(engine, [speaker.enrolled]) for speaker in speakers]
-    voiceprints = np.stack([profile.voiceprint.bands for profile in profiles], axis=1)
-    groups = [np.flatnonzero(names == name)[:SPEAKERS_FOR_SCALE] for name in crowds]
-    scale = fit_normalization(
-        engine, [[(profiles[i].voiceprint, speakers[i].enrolled) for i in rows] for rows in groups]
-    )
+def enroll_all(
+    engine: Engine, populations: dict[str, list[Speaker]]
+) -> tuple[list[Enrolled], ScoreNormalization]:
+    everyone, groups = [], []
+    for population, speakers in populations.items():
+        enrolled = [_enroll(engine, speaker, population) for speaker in speakers]
+        pairs = zip(enrolled, speakers[:SPEAKERS_FOR_NORMALIZATION], strict=False)
+        groups.append([(one.template.voiceprint, speaker.enrolled) for one, speaker in pairs])
+        everyone += enrolled
+    return everyone, fit_normalization(engine, groups)
+
+
+def _enroll(engine: Engine, speaker: Speaker, population: str) -> Enrolled:
+    if isinstance(engine, NeuralEngine):
+        embeddings = Embeddings.of(engine, speaker.enrolled)
+        template = template_from_embeddings([embeddings])
+    else:
+        embeddings, template = None, template_from_audio(engine, [speaker.enrolled])
+    queries = []
+    for query in (Query.of(engine, recording) for recording in speaker.queries):
+        with suppress(AppError):  # too short for this engine
+            query.in_band(query.band)
+            queries.append(query)
+    return Enrolled(speaker.name, population, template, embeddings, queries)
+
+
+def score_all(
+    engine: Engine, normalization: ScoreNormalization, speakers: list[Enrolled]
+) -> Scores:
+    voiceprints = np.stack([speaker.template.voiceprint.bands for speaker in speakers], axis=1)
 
     def scored(query: np.ndarray, seconds: float, band: Band) -> np.ndarray:
-        return scale.standardize(engine.score(query, voiceprints[band]), seconds, band)
+        return normalization.standardize(engine.score(query, voiceprints[band]), seconds, band)
 
-    probes = [(owner, probe) for owner, profile in enumerate(profiles) for probe in profile.probes]
-    rows = []
-    for owner, speaker in enumerate(speakers):
-        for recording in speaker.queries:
-            query = Query.of(engine, recording)
-            with suppress(AppError):  # too short for this engine
-                scores = scored(query.in_band(query.band), query.seconds, query.band)
-                rows.append((owner, query.band, query.seconds, scores))
+    impostors = [
+        (owner, query)
+        for owner, speaker in enumerate(speakers)
+        for query in speaker.template.impostor_queries
+    ]
+    rows = [
+        (owner, q.band, q.seconds, scored(q.in_band(q.band), q.seconds, q.band))
+        for owner, speaker in enumerate(speakers)
+        for q in speaker.queries
+    ]
     return Scores(
-        scale,
-        names,
-        np.array([owner for owner, _ in probes]),
-        np.array([[scored(p.bands[band], p.seconds, band) for _, p in probes] for band in Band]),
+        np.array([speaker.population for speaker in speakers]),
+        np.array([owner for owner, _ in impostors]),
+        np.array([[scored(q.bands[band], q.seconds, band) for _, q in impostors] for band in Band]),
         *map(np.array, zip(*rows, strict=True)),
     )

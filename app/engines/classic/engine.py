@@ -52,9 +52,6 @@ class ClassicEngine:
     def voiceprint(self, recordings: Sequence[Recording]) -> Floats:
         return self._model.voiceprint(self._frames(recordings, MAX_ENROLLED_FRAMES))
 
-    def full_band(self, wide: Floats, narrow: Floats) -> Floats:
-        return wide
-
     def query(self, recording: Recording) -> Floats:
         return self._frames([recording], MAX_QUERY_FRAMES)
 

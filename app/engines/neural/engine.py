@@ -1,4 +1,4 @@
-"""An engine that describes a voice by a network's embedding, and compares by cosine."""
+"""An engine that describes a voice by a network's embeddings, and compares by cosine."""
 
 from collections.abc import Sequence
 
@@ -6,12 +6,15 @@ import numpy as np
 
 from app.audio.recording import Recording
 from app.audio.vad import dilate
+from app.engines.pieces import evenly_spaced, speech_pieces
 from app.features.frames import Floats
 from app.features.vectors import unit
 from app.models.embedder import Embedder
 
+VERSION = 2  # raise it whenever the same audio would give another voiceprint
 MARGIN_FRAMES = 50
-NARROW_WEIGHT = 0.3
+PIECE_SECONDS = 2.0
+MAX_PIECES = 45  # of one recording: more would cost time and change little
 
 
 class NeuralEngine:
@@ -20,32 +23,24 @@ class NeuralEngine:
     def __init__(self, embedder: Embedder) -> None:
         self.embedder = embedder
         self.name = embedder.name
-        self.fingerprint = embedder.fingerprint
+        self.fingerprint = f"{VERSION} {embedder.fingerprint}"
 
     def voiceprint(self, recordings: Sequence[Recording]) -> Floats:
-        return self.embedder.embed(*map(self._spoken_frames, recordings))
-
-    def full_band(self, wide: Floats, narrow: Floats) -> Floats:
-        # Noise drowns the faint ends of the spectrum first, so lean on the middle a little more.
-        return unit(wide + NARROW_WEIGHT * narrow)
+        pieces = [piece for recording in recordings for piece in enrollment_pieces(recording)]
+        return unit(np.sum([piece.speech_seconds * self.query(piece) for piece in pieces], axis=0))
 
     def query(self, recording: Recording) -> Floats:
-        return self.embed(self._spoken_frames(recording))
+        """Long pauses are dropped. Short ones stay, as they did when the networks were trained."""
+        frames = self.embedder.frames(recording)
+        if recording.speech.any():
+            frames = frames[dilate(recording.speech, MARGIN_FRAMES)]
+        return self.embedder.embed(frames)
 
     def score(self, query: Floats, voiceprints: Floats) -> Floats:
         # Unlike a matrix product's, these sums do not depend on the order of the rows.
         scores: Floats = np.vecdot(voiceprints, query)
         return scores
 
-    def frames(self, recording: Recording) -> Floats:
-        """The filter banks that `embed` takes: `recording.filterbank` for the built-in engines."""
-        return self.embedder.frames(recording)
 
-    def embed(self, frames: Floats) -> Floats:
-        """Embed all the given frames. Shapes: (num_frames, bands) -> (size,)."""
-        return self.embedder.embed(frames)
-
-    def _spoken_frames(self, recording: Recording) -> Floats:
-        """Drop long pauses. Short ones stay, as they did when the networks were trained."""
-        frames = self.frames(recording)
-        return frames[dilate(recording.speech, MARGIN_FRAMES)] if recording.speech.any() else frames
+def enrollment_pieces(recording: Recording, most: int = MAX_PIECES) -> list[Recording]:
+    return evenly_spaced(speech_pieces(recording, PIECE_SECONDS), most)

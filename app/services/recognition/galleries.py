@@ -4,20 +4,21 @@ import logging
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from itertools import batched
 
 from app.errors import AppError, Problem
 from app.scoring.gallery import Gallery, Search
 from app.scoring.query import Query
 from app.scoring.registry import Recognizer
-from app.scoring.voiceprints import Probe, Unusable
+from app.scoring.voiceprints import ImpostorQuery, Unusable
 from app.services.collections.service import collection_not_found
-from app.services.speakers.profiles import ProfileBuilder
+from app.services.speakers.rebuilding import Rebuilder
 from app.storage import events, speakers, voiceprints
 from app.storage.database import Database
 
-PATIENCE_SECONDS = 15  # a rebuild that will end sooner is waited for
-GLANCE_SECONDS = 0.5  # long enough to tell how fast a rebuild goes
+MAX_WAIT_SECONDS = 15  # a rebuild that will end sooner is waited for
+POLL_SECONDS = 0.5  # long enough to tell how fast a rebuild goes
 MAX_GALLERIES = 1000  # in memory; the one used longest ago is read again when it is next asked
 BATCH_SIZE = 1000
 NOT_BUILT_YET = Unusable("This speaker has just changed, and their voiceprint is being built.")
@@ -28,7 +29,8 @@ log = logging.getLogger(__name__)
 class Rebuild:
     """The progress of one background rebuild."""
 
-    def __init__(self) -> None:
+    def __init__(self, ids: list[str]) -> None:
+        self.ids = ids
         self.started = time.monotonic()
         self.done = 0
         self.ended = threading.Event()
@@ -42,23 +44,17 @@ class LiveGallery:
     """One collection under one engine."""
 
     def __init__(
-        self,
-        database: Database,
-        profiles: ProfileBuilder,
-        collection: str,
-        recognizer: Recognizer,
-        stopping: threading.Event,
+        self, database: Database, rebuilder: Rebuilder, collection: str, recognizer: Recognizer
     ) -> None:
         self.recognizer = recognizer
-        self.gallery = Gallery(recognizer.engine, recognizer.calibration, self._probes)
+        self.gallery = Gallery(recognizer.engine, recognizer.calibration, self._impostor_queries)
         self._database = database
-        self._profiles = profiles
+        self._rebuilder = rebuilder
         self._collection = collection
         self._lock = threading.Lock()
         self._revision = 0
         self._lacking: dict[str, None] = {}
         self._rebuild: Rebuild | None = None
-        self._stopping = stopping
 
     def catch_up(self) -> bool:
         """Apply every change committed before this call, and say whether the collection exists."""
@@ -81,15 +77,15 @@ class LiveGallery:
         """Catch up and build the missing voiceprints, or say how long that will take."""
         if not self.catch_up():
             raise collection_not_found(self._collection)
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + MAX_WAIT_SECONDS
         while rebuild := self.start_rebuild():
-            if rebuild.ended.wait(GLANCE_SECONDS):
+            if rebuild.ended.wait(POLL_SECONDS):
                 if rebuild.error:
                     raise rebuild.error
                 continue
             remaining = len(self._lacking)
             seconds = rebuild.seconds_left(remaining)
-            if time.monotonic() + seconds > min(deadline, rebuild.started + PATIENCE_SECONDS):
+            if time.monotonic() + seconds > min(deadline, rebuild.started + MAX_WAIT_SECONDS):
                 done, total = len(self.gallery) - remaining, len(self.gallery)
                 raise AppError(
                     Problem.REBUILDING,
@@ -107,7 +103,7 @@ class LiveGallery:
             found = self.gallery.search(query, 1, {speaker_id})
             if not found.skipped or found.skipped[0].reason != NOT_BUILT_YET.reason:
                 return found
-            self._profiles.rebuild(self.recognizer, speaker_id)
+            self._rebuilder.rebuild(self.recognizer, speaker_id)
             with self._lock:
                 self._reload({speaker_id})
 
@@ -117,16 +113,13 @@ class LiveGallery:
             if not self._lacking:
                 return None
             if self._rebuild is None:
-                self._rebuild = Rebuild()
+                self._rebuild = Rebuild(list(self._lacking))
                 threading.Thread(target=self._build_lacking, args=[self._rebuild]).start()
             return self._rebuild
 
     def _build_lacking(self, rebuild: Rebuild) -> None:
         try:
-            while speaker_id := self._next_lacking():
-                if self._stopping.is_set():
-                    raise AppError(Problem.REBUILDING, "The service is stopping. Try again.")
-                self._profiles.rebuild_once(self.recognizer, speaker_id)
+            for speaker_id in self._rebuilder.rebuild_each(self.recognizer, rebuild.ids):
                 with self._lock:
                     self._reload({speaker_id})
                 rebuild.done += 1
@@ -138,17 +131,13 @@ class LiveGallery:
                 self._rebuild = None
             rebuild.ended.set()
 
-    def _next_lacking(self) -> str | None:
-        with self._lock:
-            return next(iter(self._lacking), None)
-
     def _reload(self, listed: Iterable[str]) -> None:
         ids = list(dict.fromkeys(listed))
         self.gallery.expect(len(ids))
-        for start in range(0, len(ids), BATCH_SIZE):
-            self._reload_batch(ids[start : start + BATCH_SIZE])
+        for batch in batched(ids, BATCH_SIZE, strict=False):
+            self._reload_batch(batch)
 
-    def _reload_batch(self, ids: list[str]) -> None:
+    def _reload_batch(self, ids: Sequence[str]) -> None:
         with self._database.read() as connection:
             fingerprint = self.recognizer.fingerprint
             members = voiceprints.members(connection, self._collection, fingerprint, ids)
@@ -159,18 +148,17 @@ class LiveGallery:
             del self._lacking[speaker_id]
         self._lacking |= {id_: None for id_, _, built in members if built is None}
 
-    def _probes(self, ids: Collection[str]) -> dict[str, list[Probe]]:
+    def _impostor_queries(self, ids: Collection[str]) -> dict[str, list[ImpostorQuery]]:
         with self._database.read() as connection:
-            return voiceprints.probes(connection, self.recognizer.fingerprint, ids)
+            return voiceprints.impostor_queries(connection, self.recognizer.fingerprint, ids)
 
 
 class Galleries:
-    def __init__(self, database: Database, profiles: ProfileBuilder) -> None:
+    def __init__(self, database: Database, rebuilder: Rebuilder) -> None:
         self._database = database
-        self._profiles = profiles
+        self._rebuilder = rebuilder
         self._live: OrderedDict[tuple[str, str], LiveGallery] = OrderedDict()
         self._lock = threading.Lock()
-        self._stopping = threading.Event()
 
     def live(self, collection: str, recognizer: Recognizer) -> LiveGallery:
         key = collection, recognizer.engine.name
@@ -179,7 +167,7 @@ class Galleries:
             if live and live.recognizer is recognizer:
                 self._live.move_to_end(key)
                 return live
-        fresh = LiveGallery(self._database, self._profiles, collection, recognizer, self._stopping)
+        fresh = LiveGallery(self._database, self._rebuilder, collection, recognizer)
         with self._database.read() as connection:
             if not events.latest_revision(connection, collection):
                 return fresh  # asking for made-up collections must not fill memory
@@ -190,7 +178,3 @@ class Galleries:
             if len(self._live) > MAX_GALLERIES:
                 self._live.popitem(last=False)
         return live
-
-    def close(self) -> None:
-        """Rebuilds end after the speaker in hand, and what they built is saved."""
-        self._stopping.set()

@@ -6,34 +6,31 @@ from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
+from app.engines.neural.engine import NeuralEngine
 from app.engines.pieces import evenly_spaced, speech_pieces
 from app.errors import AppError, Problem
 from app.scoring.query import Query
 from app.scoring.registry import Recognizer, Registry
 from app.scoring.similarity import Similarity
-from app.scoring.voiceprints import Profile, Unusable
+from app.scoring.voiceprints import Unusable
 from app.services.collections.service import ensure_collection, require_usable_name
 from app.services.intake import Intake, Upload
 from app.services.keys.access import Caller
 from app.services.metrics import Metrics
 from app.services.recognition.galleries import Galleries
 from app.services.speakers.advice import describe
-from app.services.speakers.profiles import ProfileBuilder
-from app.services.speakers.samples import (
-    NewSample,
-    flag_odd_ones,
-    prepare_samples,
-    require_same_voice,
-)
+from app.services.speakers.samples import NewSample, prepare_samples
+from app.services.speakers.screening import Screening
 from app.services.speakers.service import find_speaker, require_free_name
+from app.services.speakers.voiceprints import VoiceprintBuilder
 from app.services.validation import TextValidator
-from app.storage import events, speakers, voiceprints
+from app.storage import events, speakers
 from app.storage.database import Database
 from app.storage.speakers import FlacSource, StoredSample, StoredSpeaker, in_order
 from voiceid.answers import Advice, Speaker
 
-TWIN_FALSE_MATCH_RATE = 0.002
-TWIN_SECONDS = 5
+DUPLICATE_FALSE_MATCH_RATE = 0.002
+DUPLICATE_SECONDS, DUPLICATE_PIECES = 5, 3
 
 Samples = tuple[StoredSample, ...]
 
@@ -43,7 +40,6 @@ class EnrollmentService:
     database: Database
     registry: Registry
     galleries: Galleries
-    profiles: ProfileBuilder
     intake: Intake
     validator: TextValidator
     metrics: Metrics
@@ -75,19 +71,21 @@ class EnrollmentService:
             require_usable_name(connection, caller, speaker.collection)
             require_free_name(connection, speaker.collection, speaker.name, speaker.id)
 
-        judge = self._judge()
-        new = flag_odd_ones(judge, prepare_samples(self.intake, judge, uploads, force=force))
-        speaker = replace(speaker, samples=tuple(sample.stored for sample in new))
-        profile = self._build(recognizer, speaker, new)
-        if isinstance(profile, Unusable):
-            raise AppError(Problem.TOO_LITTLE_SPEECH, profile.reason)
-        advice = self._twin_advice(recognizer, speaker.collection, new)
-
+        screening = Screening(Similarity.for_recognizer(recognizer, self.registry), force)
+        new = prepare_samples(self.intake, uploads, screening.require_one_voice_on_all_channels)
+        screening.require_enough_speech(recognizer.engine, _stored(new))
+        builder = self._builder(new)
+        with self.metrics.stage("embed"):
+            speaker = replace(speaker, samples=_stored(screening.flagged(builder, new, ())))
+            template = builder.build(recognizer.engine, speaker.samples)
+        if isinstance(template, Unusable):
+            raise AppError(Problem.TOO_LITTLE_SPEECH, template.reason)
+        advice = self._duplicate_advice(recognizer, speaker.collection, builder, new)
         with self.metrics.stage("store"), self.database.write() as connection:
             require_free_name(connection, speaker.collection, speaker.name, speaker.id)
             ensure_collection(connection, caller, speaker.collection)
             speakers.insert(connection, speaker, _flacs(new))
-            voiceprints.save(connection, speaker, recognizer, profile)
+            builder.save(connection, speaker, recognizer, template)
             events.record(connection, caller.actor, "enrolled", speaker.collection, speaker.id)
         return describe(speaker, *advice)
 
@@ -104,23 +102,25 @@ class EnrollmentService:
         """Audio that the speaker already has is not stored twice."""
         with self.database.read() as connection:
             speaker = find_speaker(connection, caller, speaker_id)
-        recognizer, judge = self.registry.get(engine), self._judge()
-        new = prepare_samples(self.intake, judge, uploads, force=force)
+        recognizer = self.registry.get(engine)
+        screening = Screening(Similarity.for_recognizer(recognizer, self.registry), force)
+        sent = prepare_samples(self.intake, uploads, screening.require_one_voice_on_all_channels)
+        if replacing:
+            screening.require_enough_speech(recognizer.engine, _stored(sent))
 
         def merged(old: Samples) -> Samples:
-            sent, had = {s.stored.digest for s in new}, {sample.digest for sample in old}
-            kept = [sample for sample in old if not replacing or sample.digest in sent]
-            samples = kept + [sample.stored for sample in new if sample.stored.digest not in had]
+            digests, had = {s.stored.digest for s in sent}, {sample.digest for sample in old}
+            kept = [sample for sample in old if not replacing or sample.digest in digests]
+            samples = kept + [sample for sample in _stored(sent) if sample.digest not in had]
             self._require_room(len(samples))
             return in_order(samples)
 
-        samples = merged(speaker.samples)
-        added = [sample for sample in new if sample.stored in samples]
-        if added and not force:
-            known = self.profiles.recordings(speaker.samples, {})
-            for sample in added:
-                require_same_voice(judge, known, sample)
-        return describe(self._change_samples(caller, speaker, merged, new, recognizer))
+        builder, samples = self._builder(sent), merged(speaker.samples)
+        if added := [sample for sample in sent if sample.stored in samples]:
+            with self.metrics.stage("embed"):
+                flagged = screening.flagged(builder, added, speaker.samples)
+            sent = flagged + [sample for sample in sent if sample.stored not in samples]
+        return describe(self._change_samples(caller, speaker, merged, sent, recognizer, builder))
 
     def delete_sample(self, caller: Caller, speaker_id: str, sample_id: str) -> None:
         def without(old: Samples) -> Samples:
@@ -139,7 +139,7 @@ class EnrollmentService:
 
         with self.database.read() as connection:
             speaker = find_speaker(connection, caller, speaker_id)
-        self._change_samples(caller, speaker, without, [], self.registry.get())
+        self._change_samples(caller, speaker, without, [], self.registry.get(), self._builder([]))
 
     def _change_samples(
         self,
@@ -148,6 +148,7 @@ class EnrollmentService:
         change: Callable[[Samples], Samples],
         sent: Sequence[NewSample],
         recognizer: Recognizer,
+        builder: VoiceprintBuilder,
     ) -> StoredSpeaker:
         """Build outside the transaction, then apply the change to the samples as they now are.
 
@@ -156,27 +157,20 @@ class EnrollmentService:
         expected = replace(speaker, samples=change(speaker.samples))
         if expected == speaker:
             return speaker
-        profile = self._build(recognizer, expected, sent)
+        with self.metrics.stage("embed"):
+            template = builder.build(recognizer.engine, expected.samples)
         with self.metrics.stage("store"), self.database.write(use_reserve=not sent) as connection:
             old = find_speaker(connection, caller, speaker.id)
             new = replace(old, samples=change(old.samples))
             speakers.update_samples(connection, old, new, _flacs(sent))
-            voiceprints.save(connection, expected, recognizer, profile)
+            builder.save(connection, expected, recognizer, template)
             events.record(connection, caller.actor, "changed", new.collection, new.id)
         if not set(old.samples) <= set(new.samples):
             self.database.purge_deleted()
         return new
 
-    def _build(
-        self, recognizer: Recognizer, speaker: StoredSpeaker, new: Sequence[NewSample]
-    ) -> Profile | Unusable:
-        with self.metrics.stage("embed"):
-            at_hand = {sample.stored.id: sample.recording for sample in new}
-            return self.profiles.build(recognizer, speaker, at_hand)
-
-    def _judge(self) -> Similarity:
-        """The classic engines are too weak to refuse a sample, so a network always decides."""
-        return Similarity.built_in(self.registry)
+    def _builder(self, new: Sequence[NewSample]) -> VoiceprintBuilder:
+        return VoiceprintBuilder(self.database, {one.stored.id: one.recording for one in new})
 
     def _require_room(self, num_samples: int) -> None:
         if num_samples > self.max_samples:
@@ -186,25 +180,35 @@ class EnrollmentService:
                 "Delete some, or replace them all with PUT.",
             )
 
-    def _twin_advice(
-        self, recognizer: Recognizer, collection: str, new: Sequence[NewSample]
+    def _duplicate_advice(
+        self,
+        recognizer: Recognizer,
+        collection: str,
+        builder: VoiceprintBuilder,
+        new: Sequence[NewSample],
     ) -> list[Advice]:
         """Not stored, since it names another speaker, who may be erased later."""
-        live = self.galleries.live(collection, recognizer)
+        live, engine = self.galleries.live(collection, recognizer), recognizer.engine
         live.catch_up()
-        longest = max((sample.recording for sample in new), key=lambda r: r.speech_seconds)
-        (piece,) = evenly_spaced(speech_pieces(longest, TWIN_SECONDS), 1)
-        twin = live.gallery.search(Query.of(recognizer.engine, piece), 1).speaker(
-            TWIN_FALSE_MATCH_RATE
-        )
-        if twin is None:
+        longest = max(new, key=lambda sample: sample.recording.speech_seconds)
+        if isinstance(engine, NeuralEngine):
+            (embeddings,) = builder.embeddings(engine, [longest.stored]).values()
+            query = embeddings.at_most(DUPLICATE_PIECES).query()
+        else:
+            (piece,) = evenly_spaced(speech_pieces(longest.recording, DUPLICATE_SECONDS), 1)
+            query = Query.of(engine, piece)
+        if not (match := live.gallery.search(query, 1).speaker(DUPLICATE_FALSE_MATCH_RATE)):
             return []
         message = (
-            f"This voice matches {twin.name}, who is already enrolled. If they are one person, "
+            f"This voice matches {match.name}, who is already enrolled. If they are one person, "
             "delete this speaker and add the samples to that one."
         )
-        return [Advice(code="already_enrolled", message=message, speaker_id=twin.id)]
+        return [Advice(code="already_enrolled", message=message, speaker_id=match.id)]
 
 
 def _flacs(samples: Sequence[NewSample]) -> FlacSource:
     return {sample.stored.id: sample.flac for sample in samples}.__getitem__
+
+
+def _stored(samples: Sequence[NewSample]) -> Samples:
+    return tuple(sample.stored for sample in samples)

@@ -1,4 +1,4 @@
-"""Calibrates a user's own model: its own scale of scores, with CAM++'s model of strangers."""
+"""Measures how strangers score with a user's own model."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -15,11 +15,10 @@ from app.errors import AppError, Problem
 from app.features.frames import SAMPLE_RATE
 from app.models.voices import SAMPLE_CLIPS
 from app.scoring.bands import Band
-from app.scoring.calibration import Calibration
+from app.scoring.calibration import Calibration, CustomCalibration
 from app.scoring.cohort import COHORT_SIZE
 from app.scoring.normalization import ScoreNormalization, fit_normalization
-from app.scoring.registry import shipped_calibration
-from app.scoring.voiceprints import build_profile
+from app.scoring.voiceprints import template_from_audio
 
 MIN_SPEAKERS = 8
 MIN_SPEECH_SECONDS = 2
@@ -27,11 +26,11 @@ SAMPLES_A_SPEAKER = 30 * SAMPLE_RATE
 CAUTIOUS_SPREAD = 1.2
 
 
-def calibrate(engine: Engine, folder: Path | None) -> Calibration:
+def calibrate(engine: Engine, folder: Path | None) -> CustomCalibration:
     """`folder` has one subfolder a speaker."""
-    reference = shipped_calibration("campplus")
-    scale = _measured(engine, folder) if folder else _cautious(engine, reference.scale)
-    return Calibration(scale=scale, strangers=reference.strangers)
+    return CustomCalibration(
+        normalization=_measured(engine, folder) if folder else _cautious(engine)
+    )
 
 
 def _measured(engine: Engine, folder: Path) -> ScoreNormalization:
@@ -42,13 +41,14 @@ def _measured(engine: Engine, folder: Path) -> ScoreNormalization:
             f"Calibration needs {MIN_SPEAKERS} speakers, each in a subfolder with at least "
             f"{MIN_SPEECH_SECONDS} s of speech, and {folder} has {len(voices)}.",
         )
-    return _scale_of(engine, voices)
+    return _normalization(engine, voices)
 
 
-def _cautious(engine: Engine, reference: ScoreNormalization) -> ScoreNormalization:
+def _cautious(engine: Engine) -> ScoreNormalization:
     """A wider spread than CAM++'s, moved toward 1 for a model that finds all voices alike."""
-    sampled = _scale_of(engine, list(_voices([path] for path in SAMPLE_CLIPS)))
-    own, usual = (1 - scale.centres[Band.WIDE][-1] for scale in (sampled, reference))
+    reference = Calibration.shipped("campplus").normalization
+    sampled = _normalization(engine, list(_voices([path] for path in SAMPLE_CLIPS)))
+    own, usual = (1 - table.centres[Band.WIDE][-1] for table in (sampled, reference))
     room = np.clip(own / usual, 1e-4, 1)
     return ScoreNormalization(
         centres=(1 - room * (1 - np.array(reference.centres))).tolist(),
@@ -56,8 +56,8 @@ def _cautious(engine: Engine, reference: ScoreNormalization) -> ScoreNormalizati
     )
 
 
-def _scale_of(engine: Engine, voices: list[Recording]) -> ScoreNormalization:
-    members = [(build_profile(engine, [voice]).voiceprint, voice) for voice in voices]
+def _normalization(engine: Engine, voices: list[Recording]) -> ScoreNormalization:
+    members = [(template_from_audio(engine, [voice]).voiceprint, voice) for voice in voices]
     return fit_normalization(engine, [members])
 
 

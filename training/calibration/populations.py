@@ -18,24 +18,26 @@ OWN_ROOMS = "libri in own rooms"
 
 @dataclass(frozen=True)
 class Speaker:
+    name: str  # a reader is in three populations
     enrolled: Recording
     queries: list[Recording]
 
 
-def load_crowds(speech: Path, folders: list[Path], most: int) -> dict[str, list[Speaker]]:
-    """Up to `most` speakers of each corpus, and two more crowds of readers in simulated rooms."""
+def load_populations(speech: Path, folders: list[Path], most: int) -> dict[str, list[Speaker]]:
+    """Up to `most` speakers of each corpus, and two more groups of readers in simulated rooms."""
     rng = np.random.default_rng(0)
     noises = corpus.read_folder(speech / "noise/train")
 
-    def voices(members: list[Path]) -> list[Floats]:
-        chosen = rng.permutation(len(members))[:most]
-        return [np.concatenate(corpus.read(members[index])) for index in chosen]
+    def voices(members: list[Path]) -> dict[str, Floats]:
+        chosen = [members[index] for index in rng.permutation(len(members))[:most]]
+        return {folder.name: np.concatenate(corpus.read(folder)) for folder in chosen}
 
     corpora = {name: list(group) for name, group in groupby(folders, corpus.corpus_of)}
-    crowds = {name: voices(members) for name, members in corpora.items()}
-    crowds[ONE_ROOM] = [_in_room(voice, 0) for voice in voices(corpora["libri"])]
-    crowds[OWN_ROOMS] = [_in_room(v, room) for room, v in enumerate(voices(corpora["libri"]), 1)]
-    return {name: _speakers(crowd, noises, rng) for name, crowd in crowds.items()}
+    groups = {name: voices(members) for name, members in corpora.items()}
+    groups[ONE_ROOM] = {name: _in_room(v, 0) for name, v in voices(corpora["libri"]).items()}
+    readers = enumerate(voices(corpora["libri"]).items(), 1)
+    groups[OWN_ROOMS] = {name: _in_room(voice, room) for room, (name, voice) in readers}
+    return {name: _speakers(group, noises, rng) for name, group in groups.items()}
 
 
 def _in_room(voice: Floats, room: int) -> Floats:
@@ -45,9 +47,11 @@ def _in_room(voice: Floats, room: int) -> Floats:
     return augment.with_noise(heard, augment.coloured_noise(8 * SAMPLE_RATE, rng), rng, snr_db=25)
 
 
-def _speakers(voices: list[Floats], noises: list[Floats], rng: Generator) -> list[Speaker]:
-    parts = [np.split(v, [min(ENROLLED_SECONDS * SAMPLE_RATE, len(v) * 2 // 3)]) for v in voices]
-    speakers = [Speaker(Recording(first), _queries(rest, noises, rng)) for first, rest in parts]
+def _speakers(voices: dict[str, Floats], noises: list[Floats], rng: Generator) -> list[Speaker]:
+    speakers = []
+    for name, voice in voices.items():
+        first, rest = np.split(voice, [min(ENROLLED_SECONDS * SAMPLE_RATE, len(voice) * 2 // 3)])
+        speakers.append(Speaker(name, Recording(first), _queries(rest, noises, rng)))
     return [speaker for speaker in speakers if speaker.enrolled.speech_seconds >= 1]
 
 
