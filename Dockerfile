@@ -3,6 +3,7 @@ WORKDIR /source
 COPY pyproject.toml requirements.lock README.md LICENSE ./
 COPY app app
 COPY client client
+COPY launcher launcher
 COPY migrations migrations
 RUN python -m venv --without-pip /opt/voiceid
 RUN python -m pip --python /opt/voiceid install --no-cache-dir --constraint requirements.lock .

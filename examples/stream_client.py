@@ -1,48 +1,43 @@
-"""Play a file into WS /stream at its own pace, and print who is speaking.
+"""Play a file into a live stream at its own pace, and print who is speaking.
 
-    python examples/stream_client.py examples/linda-2.opus [ws://127.0.0.1:8000/stream]
+    python examples/stream_client.py examples/linda-2.opus [http://127.0.0.1:8000]
 
 The key, if the service needs one, is read from VOICEID_API_KEY.
 """
 
-import asyncio
-import json
 import os
+import re
 import sys
+import time
 
 import soundfile
-from websockets.asyncio.client import ClientConnection, connect
 
-MESSAGE_SECONDS = 0.1
+import voiceid
+
+CHUNK_SECONDS = 0.1
 
 
-async def play(socket: ClientConnection, audio: soundfile.SoundFile) -> None:
+def play(audio: soundfile.SoundFile):
     """Replace the blocks with a microphone's, and leave out the sleep."""
-    for block in audio.blocks(int(MESSAGE_SECONDS * audio.samplerate), always_2d=True):
-        await socket.send((block.mean(axis=1).clip(-1, 1) * 32767).astype("<i2").tobytes())
-        await asyncio.sleep(MESSAGE_SECONDS)
-    await socket.send(json.dumps({"type": "end"}))
+    for block in audio.blocks(int(CHUNK_SECONDS * audio.samplerate)):
+        yield block
+        time.sleep(CHUNK_SECONDS)
 
 
-async def main(path: str, url: str = "ws://127.0.0.1:8000/stream") -> str | None:
-    with soundfile.SoundFile(path) as audio:
-        async with connect(url) as socket:
-            options = {"encoding": "s16le", "sample_rate": audio.samplerate}
-            await socket.send(json.dumps(options | {"key": os.environ.get("VOICEID_API_KEY")}))
-            async for message in socket:
-                event = json.loads(message)
-                if event["type"] == "error":
-                    return f"Error: {event['detail']}"
-                if event["type"] == "ready":
-                    playing = asyncio.create_task(play(socket, audio))
-                    continue
-                who = (
-                    (event["speaker"] or {"name": "unknown"})["name"] if "speaker" in event else ""
-                )
-                print(f"{event['time']:7.2f}  {event['type']:12}  {who}".rstrip(), flush=True)
-            await playing
-    return None
+def main(path: str, url: str = "http://127.0.0.1:8000") -> None:
+    url = re.sub(r"^ws(.*)/stream$", r"http\1", url)  # the stream's own address will do too
+    key = os.environ.get("VOICEID_API_KEY")
+    with soundfile.SoundFile(path) as audio, voiceid.Client(url, key) as client:
+        for event in client.stream(play(audio), audio.samplerate):
+            if event.type == "speech_start":
+                print(f"{event.time:7.2f}  {event.type}", flush=True)
+            elif event.type != "ready":
+                who = event.speaker.name if event.speaker else "unknown"
+                print(f"{event.time:7.2f}  {event.type:12}  {who}", flush=True)
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main(*sys.argv[1:])) if len(sys.argv) in (2, 3) else __doc__)
+    try:
+        main(*sys.argv[1:]) if len(sys.argv) in (2, 3) else sys.exit(__doc__)
+    except voiceid.VoiceIdError as error:
+        sys.exit(f"Error: {error.detail}")

@@ -20,7 +20,7 @@ def audit(
     options.require_one_format(as_json, as_csv)
     from app.storage.events import trail
 
-    with open_services(create=False) as services, services.database.read() as connection:
+    with open_services() as services, services.database.read() as connection:
         rows = [
             (timestamp(event.at), event.actor, event.action, event.collection, event.speaker_id)
             for event in trail(connection, speaker)

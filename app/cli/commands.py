@@ -6,6 +6,8 @@ from typer import Exit, Option, Typer
 
 from app.cli import (
     audit,
+    child,
+    collections,
     enroll,
     evaluate,
     identify,
@@ -32,6 +34,7 @@ def command_table() -> Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     table.command("serve")(serve.serve)
+    table.command("serve-parent", hidden=True)(child.serve_parent)
     table.command("enroll")(enroll.enroll)
     table.command("identify")(identify.identify)
     table.command("verify")(verify.verify)
@@ -46,6 +49,11 @@ def command_table() -> Typer:
     group = _group(table, "speakers", "List and delete speakers.")
     group.command("list")(speakers.list_speakers)
     group.command("delete")(speakers.delete)
+
+    group = _group(table, "collections", "List, create and delete collections.")
+    group.command("list")(collections.list_collections)
+    group.command("create")(collections.create)
+    group.command("delete")(collections.delete)
 
     group = _group(table, "models", "Install and list models.")
     group.command("pull")(models.pull)

@@ -9,13 +9,14 @@ from typer import Argument, BadParameter, Option
 
 from app.audio.folders import speaker_folders
 from app.cli import options
+from app.cli.connect import connect
 from app.cli.exits import Exit
 from app.cli.files import expand
-from app.cli.output import counted, note, print_json, say
+from app.cli.output import counted, map_with_progress, note, print_json, say
 from app.errors import AppError, Problem
 
 if TYPE_CHECKING:
-    from app.cli.uploading import Outcome
+    from voiceid.bulk import Outcome
 
 
 def enroll(
@@ -30,7 +31,8 @@ def enroll(
         str | None, Option(metavar="JSON", help="An object to keep with a new speaker.")
     ] = None,
     force: Annotated[
-        bool, Option("--force", help="Keep audio that seems to be of another person.")
+        bool,
+        Option("--force", help="Keep audio that is too short or seems to be another person's."),
     ] = False,
     collection: options.Collection = None,
     engine: options.Engine = None,
@@ -43,31 +45,27 @@ def enroll(
 ) -> None:
     """Enroll a person or a folder of people, or add to them."""
     people = _people(name, files, folder)
-    fields = {
-        "collection": collection,
-        "metadata": metadata,
-        "engine": engine,
-        "channel": channel,
-        "ranges": ranges,
-        "force": force,
-    }
-    from app.cli.client import Api, with_api
-    from app.cli.parallel import each
-    from app.cli.uploading import upload_person
+    from voiceid.bulk import enroll_files
 
-    async def enroll_all(api: Api) -> list[Outcome]:
-        async def enroll_one(person: str) -> Outcome:
-            outcome = await upload_person(
-                api, person, people[person], fields, skip_complete=folder is not None
-            )
-            if not as_json:
-                _print_outcome(outcome)
-            _note_refusals(outcome)
-            return outcome
+    def enroll_one(person: str) -> Outcome:
+        outcome = enroll_files(
+            client,
+            person,
+            people[person],
+            skip_complete=folder is not None,
+            metadata=metadata,
+            engine=engine,
+            channel=channel,
+            ranges=ranges,
+            force=force,
+        )
+        if not as_json:
+            _print_outcome(outcome)
+        _note_refusals(outcome)
+        return outcome
 
-        return await each("Enrolling", list(people), enroll_one, jobs)
-
-    outcomes = with_api(url, key, enroll_all)
+    with connect(url, key, collection) as client:
+        outcomes = map_with_progress("Enrolling", enroll_one, list(people), jobs)
     if as_json:
         print_json([_document(outcome) for outcome in outcomes])
     if folder:
@@ -97,11 +95,11 @@ def _print_outcome(outcome: Outcome) -> None:
     speaker = outcome.speaker
     if speaker is None:
         return
-    holding = f"{counted(len(speaker['samples']), 'sample')}, {speaker['speech_seconds']:.1f} s"
+    holding = f"{counted(len(speaker.samples), 'sample')}, {speaker.speech_seconds:.1f} s"
     status = "already enrolled" if outcome.status == "unchanged" else outcome.status
-    say(f"{speaker['name']}: {status} ({holding} of speech, id {speaker['id']})")
+    say(f"{speaker.name}: {status} ({holding} of speech, id {speaker.id})")
     if outcome.status != "unchanged":
-        for message in dict.fromkeys(advice["message"] for advice in speaker["advice"]):
+        for message in dict.fromkeys(advice.message for advice in speaker.advice):
             say(f"  {message}")
 
 
@@ -127,7 +125,7 @@ def _document(outcome: Outcome) -> dict[str, object]:
         "status": outcome.status,
         "speaker": outcome.speaker,
         "refused": [
-            {"file": str(file), "code": refusal.error.problem.code, "detail": refusal.error.detail}
+            {"file": str(file), "code": refusal.error.code, "detail": refusal.error.detail}
             for refusal in outcome.refusals
             for file in refusal.files
         ],

@@ -1,8 +1,15 @@
-"""Exit codes. docs/cli.md lists them."""
+"""How a command ends. docs/cli.md lists the exit codes."""
 
 from enum import IntEnum
 
-from app.errors import Problem
+from app.errors import AppError
+from voiceid import VoiceIdError
+
+REMEDIES = {  # what the client cannot know
+    "key_required": " Here, give the key with --key or VOICEID_API_KEY.",
+    "invalid_setting": " See --url and --key.",
+    "speaker_not_found": " `voiceid speakers list` shows who is enrolled.",
+}
 
 
 class Exit(IntEnum):
@@ -13,9 +20,13 @@ class Exit(IntEnum):
     UNAVAILABLE = 5
 
 
-def exit_code(problem: Problem) -> Exit:
-    if problem is Problem.INVALID_SETTING:
-        return Exit.USAGE
+def explain(error: AppError | VoiceIdError) -> tuple[str, Exit]:
+    line = " ".join(error.detail.splitlines())
+    problem = error.problem if isinstance(error, AppError) else error
+    if problem is error:
+        line += REMEDIES.get(problem.code, "")
+    if problem.code == "invalid_setting":
+        return line, Exit.USAGE
     if problem.status in {401, 403}:
-        return Exit.NOT_ALLOWED
-    return Exit.REFUSED if problem.status < 500 else Exit.UNAVAILABLE
+        return line, Exit.NOT_ALLOWED
+    return line, Exit.REFUSED if problem.status < 500 else Exit.UNAVAILABLE

@@ -1,13 +1,10 @@
-"""The files that a command is given, and those that the service refuses."""
+"""The files that a command is given."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
 from app.audio.folders import audio_files
 from app.errors import AppError, Problem
-
-# No other file would fare better.
-ENGINE_PROBLEMS = (Problem.UNKNOWN_ENGINE, Problem.ENGINE_NOT_INSTALLED, Problem.INVALID_MODEL)
 
 
 def expand(paths: Sequence[Path]) -> list[Path]:
@@ -19,8 +16,3 @@ def expand(paths: Sequence[Path]) -> list[Path]:
             raise AppError(Problem.INVALID_REQUEST, f"There are no recordings in {path}.")
         files += found
     return list(dict.fromkeys(files))
-
-
-def can_carry_on(error: AppError) -> bool:
-    """Whether the refusal is of one input, and says nothing about the next."""
-    return error.problem.status in {409, 413, 422} and error.problem not in ENGINE_PROBLEMS

@@ -27,7 +27,7 @@ def create(
 
 def list_keys(as_json: options.AsJson = False) -> None:
     """List the keys, without their secrets."""
-    with open_services(create=False) as services:
+    with open_services() as services:
         keys: list[dict[str, Any]] = [
             {
                 "id": key.id,
@@ -57,6 +57,6 @@ def revoke(
     key_id: Annotated[str, Argument(metavar="ID", help="From `voiceid keys list`.")],
 ) -> None:
     """Revoke a key, on every replica at once."""
-    with open_services(create=False) as services:
+    with open_services() as services:
         services.keys.revoke(key_id)
     say(f"{key_id}: revoked")

@@ -22,7 +22,7 @@ def load_settings() -> Settings:
 
 
 def open_services(*, create: bool = True) -> Services:
-    """Use it in a `with` block. A command that adds nothing should not `create` a database."""
+    """Use it in a `with` block. Without `create`, a mistyped location is refused."""
     settings = load_settings()
     from app.services.container import Services
 

@@ -61,6 +61,7 @@ Ranges = Annotated[
     ),
 ]
 Jobs = Annotated[int, Option(min=1, max=64, metavar="NUMBER", help="Requests at a time.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first in a terminal.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 AsCsv = Annotated[bool, Option("--csv", help="Print CSV.")]
 

@@ -1,6 +1,7 @@
 """Results go to stdout and all else to stderr. Names are never read as markup or escapes."""
 
 import csv
+import io
 import json
 import re
 import sys
@@ -8,12 +9,22 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
+from typer import confirm
+
 # Control characters, line separators, changes of direction, and bytes that are not text.
 UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 UNLIMITED_WIDTH = 10_000
 
-Rows = Iterable[Sequence[object]]
+type Rows = Iterable[Sequence[object]]
+
+
+def prepare_streams() -> None:
+    """Files and pipes get UTF-8, whatever the locale. A terminal gets escapes for what it lacks."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
 
 
 def printable(text: str) -> str:
@@ -21,11 +32,16 @@ def printable(text: str) -> str:
 
 
 def say(line: str) -> None:
-    print(printable(line))
+    sys.stdout.write(f"{printable(line)}\n")  # in one piece, since threads share it
 
 
 def note(line: str) -> None:
-    print(printable(line), file=sys.stderr)
+    sys.stderr.write(f"{printable(line)}\n")
+
+
+def confirm_erasing(what: str) -> None:
+    if sys.stdin.isatty():
+        confirm(printable(f"Erase {what} for good?"), abort=True, err=True)
 
 
 def counted(number: int, noun: str) -> str:
@@ -37,7 +53,10 @@ def timestamp(moment: datetime) -> str:
 
 
 def print_json(document: object) -> None:
-    for line in json.dumps(document, indent=2, ensure_ascii=False).split("\n"):
+    text = json.dumps(
+        document, indent=2, ensure_ascii=False, default=lambda model: model.model_dump(mode="json")
+    )
+    for line in text.split("\n"):
         say(line)
 
 
@@ -87,3 +106,21 @@ def progress(title: str) -> Iterator[Callable[[int, int | None], None]]:
     task = display.add_task(printable(title), total=None)
     with display:
         yield lambda done, total: display.update(task, completed=done, total=total)
+
+
+def map_with_progress[Item, Result](
+    title: str, work: Callable[[Item], Result], items: Sequence[Item], jobs: int
+) -> list[Result]:
+    """Several at a time. The results are in the items' order, and a failure starts no more."""
+    from concurrent.futures import ThreadPoolExecutor, as_completed
+
+    pool = ThreadPoolExecutor(jobs)
+    try:
+        with progress(title) as report:
+            futures = [pool.submit(work, item) for item in items]
+            for done, future in enumerate(as_completed(futures), 1):
+                future.result()
+                report(done, len(items))
+        return [future.result() for future in futures]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)  # closing the client ends those that run

@@ -1,12 +1,12 @@
 """`voiceid speakers list|delete`"""
 
-import sys
 from typing import Annotated
 
-from typer import Argument, Option, confirm
+from typer import Argument, Option
 
 from app.cli import options
-from app.cli.output import note, print_csv, print_json, print_table, printable, say
+from app.cli.connect import connect
+from app.cli.output import confirm_erasing, note, print_csv, print_json, print_table, say
 
 
 def list_speakers(
@@ -21,13 +21,9 @@ def list_speakers(
 ) -> None:
     """List a collection's speakers, oldest first."""
     options.require_one_format(as_json, as_csv)
-    from app.cli.client import with_api
-
-    speakers = with_api(url, key, lambda api: api.speakers(collection=collection, search=search))
-    rows = [
-        [s["name"], len(s["samples"]), s["speech_seconds"], s["created_at"][:10], s["id"]]
-        for s in speakers
-    ]
+    with connect(url, key, collection) as client:
+        speakers = client.speakers(search=search)
+    rows = [[s.name, len(s.samples), s.speech_seconds, s.created_at.date(), s.id] for s in speakers]
     if as_json:
         print_json(speakers)
     elif as_csv:
@@ -41,20 +37,16 @@ def list_speakers(
 def delete(
     speakers: Annotated[list[str], Argument(metavar="SPEAKER", help="Names or ids.")],
     collection: options.Collection = None,
-    yes: Annotated[bool, Option("--yes", "-y", help="Do not ask first in a terminal.")] = False,
+    yes: options.Yes = False,
     url: options.Url = None,
     key: options.Key = None,
 ) -> None:
     """Erase speakers, with their audio and every voiceprint."""
-    if not yes and sys.stdin.isatty():
-        confirm(printable(f"Erase {', '.join(speakers)} for good?"), abort=True, err=True)
-    from app.cli.client import Api, with_api
-
-    async def erase(api: Api) -> None:
+    if not yes:
+        confirm_erasing(", ".join(speakers))
+    with connect(url, key, collection) as client:
         # All are looked up first, so that a mistyped name erases nobody.
-        found = {await api.speaker_id(speaker, collection): speaker for speaker in speakers}
-        for speaker_id, speaker in found.items():
-            await api.request("DELETE", f"/speakers/{speaker_id}")
-            say(f"{speaker}: deleted")
-
-    with_api(url, key, erase)
+        found = [(given, client.get_speaker(given)) for given in speakers]
+        for given, speaker in {pair[1].id: pair for pair in found}.values():
+            client.delete_speaker(speaker)
+            say(f"{given}: deleted")

@@ -1,14 +1,18 @@
 """`voiceid timeline`"""
 
-import json
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
 from app.cli import options
+from app.cli.connect import connect
 from app.cli.output import note, print_csv, print_json, print_table, printable, progress, say
+
+if TYPE_CHECKING:
+    from voiceid.answers import Timeline
+    from voiceid.options import TimelineOptions
 
 STEPS = 100
 
@@ -40,33 +44,30 @@ def timeline(
     """Say who spoke when."""
     if sum([as_json, as_csv, as_rttm, transcript is not None]) > 1:
         raise BadParameter("Choose one of --json, --csv, --rttm and --transcript.")
-    fields = {
-        "voices": voices,
-        "collection": collection,
-        "engine": engine,
-        "max_false_match_rate": max_false_match_rate,
-        "among": among,
-        "channel": channel,
-        "ranges": ranges,
-        "format": "rttm" if as_rttm else None,
-    }
-    files = [("audio", file), *([("transcript", transcript)] if transcript else [])]
-    from app.cli.client import with_api
-
-    with progress(file.name) as show:
-        text = with_api(
-            url,
-            key,
-            lambda api: api.follow(
-                "/timeline", fields, files, lambda done: show(int(done * STEPS), STEPS)
-            ),
-        )
-    if as_rttm or transcript:
-        _print_file(text)
+    with (
+        connect(url, key, collection, streaming=sys.stderr.isatty()) as client,
+        progress(file.name) as show,
+    ):
+        how: TimelineOptions = {
+            "voices": voices,
+            "engine": engine,
+            "max_false_match_rate": max_false_match_rate,
+            "among": among,
+            "channel": channel,
+            "ranges": ranges,
+            "on_progress": lambda state: show(int(state.done * STEPS), STEPS),
+        }
+        answer: Timeline | str
+        if transcript:
+            answer = client.label_transcript(file, transcript, **how)
+        else:
+            answer = client.rttm(file, **how) if as_rttm else client.timeline(file, **how)
+    if isinstance(answer, str):
+        _print_file(answer)
     elif as_json:
-        print_json(json.loads(text))
+        print_json(answer)
     else:
-        _print_turns(json.loads(text), as_csv=as_csv)
+        _print_turns(answer, as_csv=as_csv)
 
 
 def _print_file(text: str) -> None:
@@ -77,24 +78,21 @@ def _print_file(text: str) -> None:
         sys.stdout.buffer.write(text.encode())
 
 
-def _print_turns(answer: dict[str, Any], *, as_csv: bool) -> None:
-    for skipped in answer["skipped"]:
-        note(f"Skipped {skipped['name']}: {skipped['reason']}")
-    turns = answer["turns"]
-    more = ["label"] if all(turn["channel"] is None for turn in turns) else ["channel", "label"]
+def _print_turns(answer: Timeline, *, as_csv: bool) -> None:
+    for skipped in answer.skipped:
+        note(f"Skipped {skipped.name}: {skipped.reason}")
+    more = ["label"] if all(turn.channel is None for turn in answer.turns) else ["channel", "label"]
+    columns = ["start", "end", *more]
+    rows = [[getattr(turn, column) for column in columns] for turn in answer.turns]
     if as_csv:
-        columns = ["start", "end", *more]
-        print_csv(columns, ([turn[column] for column in columns] for turn in turns))
+        print_csv(columns, rows)
         return
     print_table(
-        ["Start", "End", *map(str.capitalize, more)],
-        ([_clock(t["start"]), _clock(t["end"]), *(t[column] for column in more)] for t in turns),
+        [column.capitalize() for column in columns],
+        ([_clock(start), _clock(end), *rest] for start, end, *rest in rows),
     )
     say("")
-    print_table(
-        ["Voice", "Talk time"],
-        ([voice["label"], _clock(voice["seconds"])] for voice in answer["voices"]),
-    )
+    print_table(["Voice", "Talk time"], ([v.label, _clock(v.seconds)] for v in answer.voices))
 
 
 def _clock(seconds: float) -> str:

@@ -7,6 +7,7 @@ import typer
 from typer import Argument
 
 from app.cli import options
+from app.cli.connect import connect
 from app.cli.exits import Exit
 from app.cli.output import print_json, say
 
@@ -24,25 +25,21 @@ def verify(
     key: options.Key = None,
 ) -> None:
     """Check a recording against one speaker. Exits with 1 if it is not them."""
-    fields = {
-        "engine": engine,
-        "max_false_match_rate": max_false_match_rate,
-        "channel": channel,
-        "ranges": ranges,
-    }
-    from app.cli.client import Api, Json, with_api
-
-    async def ask(api: Api) -> Json:
-        speaker_id = await api.speaker_id(speaker, collection)
-        return await api.json("POST", f"/speakers/{speaker_id}/verify", fields, [file])
-
-    answer = with_api(url, key, ask)
+    with connect(url, key, collection) as client:
+        answer = client.verify(
+            speaker,
+            file,
+            engine=engine,
+            max_false_match_rate=max_false_match_rate,
+            channel=channel,
+            ranges=ranges,
+        )
     if as_json:
         print_json(answer)
     else:
         say(
-            f"{'Match' if answer['match'] else 'No match'} (score {answer['score']:.3f}, "
-            f"false match rate {answer['false_match_rate']:.2g}, engine {answer['engine']})"
+            f"{'Match' if answer.match else 'No match'} (score {answer.score:.3f}, "
+            f"false match rate {answer.false_match_rate:.2g}, engine {answer.engine})"
         )
-    if not answer["match"]:
+    if not answer.match:
         raise typer.Exit(Exit.NO_MATCH)

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SkipValidation
 
 Id = Annotated[str, Field(examples=["0b9f6c1e-5d0a-4c57-9a53-6f1d2f0c8e41"])]
 Name = Annotated[str, Field(examples=["linda"])]
@@ -45,7 +45,9 @@ class Sample(AudioQuality):
 
 
 class Advice(Answer):
-    code: Literal["more_speech", "less_noise", "clipping", "several_voices", "already_enrolled"]
+    code: SkipValidation[  # a newer server may have more
+        Literal["more_speech", "less_noise", "clipping", "several_voices", "already_enrolled"]
+    ]
     message: str = Field(examples=["There are 4 s of speech. Add more, to reach 10 s at least."])
     sample_id: str | None = Field(None, description="The sample that this is about, if one.")
     speaker_id: str | None = Field(None, description="The other speaker with this voice, if one.")

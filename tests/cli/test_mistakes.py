@@ -8,7 +8,6 @@ from importlib.metadata import version
 
 import pytest
 
-from app.cli import client
 from tests.support import ROOT, clip
 
 
@@ -71,13 +70,13 @@ def test_a_server_of_another_kind(voiceid, scripted, reply):
     assert "not as voiceid" in voiceid("speakers", "list", "--url", scripted.url, code=5).err
 
 
-def busy(code, **more):
-    problem = {"code": code, "detail": "Try again.", **more}
-    return 503, {"Retry-After": 0}, json.dumps(problem).encode()
+def busy(code, delay=0, **more):
+    problem = {"code": code, "title": "Too much work is waiting", "detail": "Try again.", **more}
+    return 503, {"Retry-After": delay}, json.dumps(problem).encode()
 
 
 def test_a_rebuild_is_waited_for_with_its_progress(voiceid, scripted):
-    answer = {"speaker": None, "candidates": [], "skipped": []}
+    (answer,) = voiceid("identify", "linda-3.opus", "--json").json()
     scripted.replies += [busy("rebuilding", done=done, total=9) for done in (2, 2, 7)]
     scripted.replies += [busy("overloaded"), (200, {}, json.dumps(answer).encode())]
     run = voiceid("identify", "linda-3.opus", "--url", scripted.url)
@@ -89,9 +88,8 @@ def test_a_rebuild_is_waited_for_with_its_progress(voiceid, scripted):
     assert [clip("linda-3") in body for body in scripted.bodies] == [True] * 5
 
 
-def test_patience_with_an_outage_ends(voiceid, scripted, monkeypatch):
-    monkeypatch.setattr(client, "PATIENCE_SECONDS", 0)
-    scripted.replies += [busy("database_unavailable")] * 2
+def test_patience_with_an_outage_ends(voiceid, scripted):
+    scripted.replies += [busy("database_unavailable", delay) for delay in (0, 61)]
     assert "Try again." in voiceid("speakers", "list", "--url", scripted.url, code=5).err
 
 

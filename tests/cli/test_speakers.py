@@ -4,12 +4,12 @@ import csv
 import io
 import os
 import shutil
-from unittest.mock import AsyncMock
+from unittest.mock import Mock
 
 import pytest
 
-from app.cli import uploading
 from tests.support import clip, cut
+from voiceid import bulk
 
 
 def write(root, files):
@@ -100,8 +100,8 @@ def test_a_folder_is_sent_again_only_where_a_file_changed(voiceid, tmp_path, mon
     voiceid("enroll", "--folder", people)
     write(people, {"john/0.wav": cut("john-1", 3, 7)})
     os.utime(people / "john/0.wav", (0, 0))  # as when an older file is copied in
-    spy = AsyncMock(wraps=uploading._send)
-    monkeypatch.setattr(uploading, "_send", spy)
+    spy = Mock(wraps=bulk._send)
+    monkeypatch.setattr(bulk, "_send", spy)
     voiceid("enroll", "--folder", people)
     assert [call.args[2] for call in spy.call_args_list] == [[people / "john/0.wav"]]
     assert sample_counts(voiceid) == {"john": 2, "linda": 1}
@@ -112,7 +112,7 @@ def test_a_folder_is_sent_again_only_where_a_file_changed(voiceid, tmp_path, mon
 )
 def test_more_than_one_request_takes(voiceid, tmp_path, monkeypatch, setting, limit):
     monkeypatch.setenv(f"VOICEID_MAX_{setting}", str(limit))
-    monkeypatch.setattr(uploading, "BATCH_FILES", 4)
+    monkeypatch.setattr(bulk, "BATCH_FILES", 4)
     voiceid("enroll", "--folder", write(tmp_path / "people", pieces("linda", 5)))
     assert sample_counts(voiceid) == {"linda": 5}
 

@@ -19,7 +19,7 @@ from packaging.utils import canonicalize_name
 from tests.fixtures.service import Server
 from tests.support import ROOT, enroll, free_port, named
 
-SOURCES = ".gitignore LICENSE README.md app client migrations pyproject.toml"
+SOURCES = ".gitignore LICENSE README.md app client launcher migrations pyproject.toml"
 
 
 def run(*command, **options):
@@ -80,7 +80,7 @@ def test_serves_once_installed(package, tmp_path, monkeypatch):
     run(home / "bin/python", "-m", "pip", "install", *offline, requirement)
     shutil.rmtree(tmp_path / "source")
 
-    where = run(home / "bin/python", "-c", "import app; print(app.__file__)").stdout
+    where = run(home / "bin/python", "-c", "import voiceid; print(voiceid.__file__)").stdout
     assert Path(where).is_relative_to(site)
     with serving(tmp_path / "log", program=[home / "bin/voiceid"], data_dir="data") as server:
         check_service(server.client)

@@ -1,11 +1,6 @@
-import asyncio
 import subprocess
 import sys
 
-import httpx2
-from starlette.responses import StreamingResponse
-
-from app.cli.transport import StreamingTransport
 from tests.fixtures.service import environment
 from tests.support import enroll
 
@@ -34,19 +29,3 @@ def test_a_transcript_and_a_late_refusal_from_a_server(start_server, meeting, tm
     late = voiceid(audio, "--ranges", "1-2,100-200", "--url", server.url)
     assert (late.returncode, late.stdout) == (3, b"")
     assert b"runs past the end" in late.stderr
-
-
-def test_local_progress_arrives_while_the_work_goes_on():
-    async def exchange():
-        heard = asyncio.Event()
-
-        async def lines():
-            yield "first\n"
-            await heard.wait()
-            yield "second\n"
-
-        http = httpx2.AsyncClient(transport=StreamingTransport(StreamingResponse(lines())))
-        async with asyncio.timeout(60), http.stream("GET", "http://localhost") as reply:
-            return [heard.set() or line async for line in reply.aiter_lines()]
-
-    assert asyncio.run(exchange()) == ["first", "second"]

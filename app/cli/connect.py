@@ -1,0 +1,61 @@
+"""A client of the server at --url, or of the local data."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+import voiceid
+from app.cli.local import load_settings
+from app.cli.output import note
+
+if TYPE_CHECKING:
+    from httpx2 import AsyncBaseTransport
+
+
+@contextmanager
+def connect(
+    url: str | None,
+    key: str | None,
+    collection: str | None = None,
+    *,
+    streaming: bool = False,
+) -> Iterator[voiceid.Client]:
+    """`streaming` lets a local answer arrive in parts, which takes a socket and a slower start."""
+    note_once = lru_cache(maxsize=1)(note)
+    with ExitStack() as stack:
+        transport = None
+        if not url:
+            url, key, transport = _serve_here(stack, streaming)
+        yield stack.enter_context(
+            voiceid.Client(
+                url,
+                key,
+                collection=collection or "default",
+                on_retry=lambda error: note_once(_reason_to_wait(error)),
+                transport=transport,
+            )
+        )
+
+
+def _serve_here(stack: ExitStack, streaming: bool) -> tuple[str, str | None, AsyncBaseTransport]:
+    import httpx2
+    from anyio.from_thread import start_blocking_portal
+
+    from app.main import create_app
+    from app.services.keys.access import COMMAND_LINE
+
+    app = create_app(load_settings(), trusted=COMMAND_LINE)
+    if streaming:
+        from app.api.private import private_server
+
+        return *stack.enter_context(private_server(app)), httpx2.AsyncHTTPTransport()
+    portal = stack.enter_context(start_blocking_portal())
+    stack.enter_context(portal.wrap_async_context_manager(app.router.lifespan_context(app)))
+    return "http://localhost", None, httpx2.ASGITransport(app)
+
+
+def _reason_to_wait(error: voiceid.VoiceIdError) -> str:
+    if "total" in error.problem:
+        return "Building voiceprints: {done} of {total}.".format_map(error.problem)
+    return f"{error.problem.get('title', 'The server is busy')}. Waiting."

@@ -1,0 +1,296 @@
+"""Every call of the API. `Client` offers the same calls without `await`."""
+
+import os
+import re
+from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping
+from contextlib import ExitStack
+from typing import Any, Literal, Self, Unpack
+from urllib.parse import quote
+
+from pydantic import BaseModel, RootModel
+
+from voiceid.answers import (
+    Access,
+    Candidate,
+    CollectionSummary,
+    Comparison,
+    EngineList,
+    Event,
+    Health,
+    Identification,
+    Sample,
+    Speaker,
+    SpeakerPage,
+    Timeline,
+    Verification,
+)
+from voiceid.connection import Connection
+from voiceid.errors import VoiceIdError
+from voiceid.options import (
+    ClientOptions,
+    ConnectionOptions,
+    EnrollOptions,
+    IdentifyOptions,
+    SampleOptions,
+    StreamOptions,
+    TimelineOptions,
+    VerifyOptions,
+    as_fields,
+)
+from voiceid.samples import Samples
+from voiceid.uploads import Audio, Transcript, audio_part, transcript_part
+
+type SpeakerLike = str | Speaker | Candidate  # a name, an id, or an answer that holds one
+
+DEFAULT_URL = "http://localhost:8000"
+ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+class AsyncClient:
+    """A voiceid service, seen from one collection. Use it in an `async with` block, or close it.
+
+    Audio is a path, bytes, a binary file, or `(samples, rate)`. A speaker is a name, an id, or an
+    answer that holds one. A call that fails raises `VoiceIdError`.
+
+    Options:
+        collection: The set of speakers to enroll in and search; "default" by default.
+        timeout: The seconds for which the server may be silent; unlimited by default.
+        retry_seconds: For how long a 503 is tried again; 60 by default.
+        on_retry: Called with each error that is about to be waited out.
+        transport: An httpx2 transport, as for a private certificate authority.
+    """
+
+    def __init__(
+        self, url: str = DEFAULT_URL, key: str | None = None, **options: Unpack[ConnectionOptions]
+    ) -> None:
+        self.collection = options.pop("collection", "default")
+        self._connection = Connection(url, key, **options)  # type: ignore[misc]
+
+    @classmethod
+    def local(
+        cls, data_dir: str | os.PathLike[str] | None = None, **options: Unpack[ClientOptions]
+    ) -> Self:
+        """Start a private service on this machine's data, which lasts as long as the client."""
+        from voiceid.local import LocalService
+
+        service = LocalService(data_dir)
+        return cls(service.url, service.key, transport=service, **options)
+
+    async def close(self) -> None:
+        await self._connection.http.aclose()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_exception: object) -> None:
+        await self.close()
+
+    # Recognition
+
+    async def identify(self, audio: Audio, **options: Unpack[IdentifyOptions]) -> Identification:
+        """Name the person in a recording. The answer's `speaker` is None for a stranger."""
+        return await self._upload(Identification, "/identify", [audio], self._scoped(options))
+
+    async def verify(
+        self, speaker: SpeakerLike, audio: Audio, **options: Unpack[VerifyOptions]
+    ) -> Verification:
+        """Check whether a recording is of this speaker. A replayed or cloned voice will match."""
+        path = await self._speaker_path(speaker, "verify")
+        return await self._upload(Verification, path, [audio], options)
+
+    async def compare(
+        self, audio: Audio, other_audio: Audio, **options: Unpack[VerifyOptions]
+    ) -> Comparison:
+        """Check whether two recordings are of one person. Nothing is stored."""
+        return await self._upload(Comparison, "/compare", [audio, other_audio], options)
+
+    async def timeline(self, audio: Audio, **options: Unpack[TimelineOptions]) -> Timeline:
+        """Say who spoke when."""
+        return self._connection.parse(Timeline, await self._timeline(audio, options))
+
+    async def rttm(self, audio: Audio, **options: Unpack[TimelineOptions]) -> str:
+        """Say who spoke when, as the text of an RTTM file."""
+        return await self._timeline(audio, {**options, "format": "rttm"})
+
+    async def label_transcript(
+        self, audio: Audio, transcript: Transcript, **options: Unpack[TimelineOptions]
+    ) -> str:
+        """Return the text of a Whisper JSON, SRT or WebVTT transcript, with the speakers' names."""
+        return await self._timeline(audio, options, transcript)
+
+    def stream(
+        self,
+        chunks: Iterable[Samples] | AsyncIterable[Samples],
+        sample_rate: int,
+        **options: Unpack[StreamOptions],
+    ) -> AsyncGenerator[Event]:
+        """Send audio as it comes, as arrays or mono bytes, and yield who is speaking.
+
+        The first event is `ready`. The last is `final`, once the chunks have run out.
+        """
+        from voiceid.streams import Stream  # WebSockets are slow to import
+
+        opening = as_fields(self._scoped({**options, "sample_rate": int(sample_rate)}))
+        return Stream(self._connection, chunks, opening).events()
+
+    # Speakers
+
+    async def enroll(self, name: str, *audio: Audio, **options: Unpack[EnrollOptions]) -> Speaker:
+        """Enroll a person from one or more recordings. Ten seconds of speech or more work best."""
+        fields = self._scoped({**options, "name": name})
+        return await self._upload(Speaker, "/speakers", audio, fields)
+
+    async def speakers(
+        self, *, search: str | None = None, order: Literal["oldest", "newest", "name"] | None = None
+    ) -> list[Speaker]:
+        """List all the speakers, or those whose names hold `search`; by default oldest first."""
+        page = await self._page(search=search, order=order)
+        found = page.items
+        while page.next_cursor:
+            page = await self._page(search=search, order=order, cursor=page.next_cursor)
+            found += page.items
+        return found
+
+    async def find_speaker(self, name: str) -> Speaker | None:
+        """The speaker of this name, or None."""
+        if not name:  # the API would list everyone
+            raise VoiceIdError("invalid_request", 422, "name: must not be blank.", field="name")
+        return next(iter((await self._page(name=name)).items), None)
+
+    async def get_speaker(self, speaker: SpeakerLike) -> Speaker:
+        """Get a speaker with their samples and advice."""
+        return await self._connection.fetch(Speaker, "GET", await self._speaker_path(speaker))
+
+    async def update_speaker(
+        self,
+        speaker: SpeakerLike,
+        *,
+        name: str | None = None,
+        metadata: Mapping[str, Any] | None = None,
+    ) -> Speaker:
+        """Rename a speaker, or replace their metadata."""
+        change = as_fields({"name": name})
+        if metadata is not None:
+            change["metadata"] = dict(metadata)
+        path = await self._speaker_path(speaker)
+        return await self._connection.fetch(Speaker, "PATCH", path, json=change)
+
+    async def delete_speaker(self, speaker: SpeakerLike) -> None:
+        """Erase a speaker, with their audio and every voiceprint."""
+        await self._connection.request("DELETE", await self._speaker_path(speaker))
+
+    async def add_samples(
+        self, speaker: SpeakerLike, *audio: Audio, **options: Unpack[SampleOptions]
+    ) -> Speaker:
+        """Add recordings to a speaker. Audio that they already have is ignored."""
+        path = await self._speaker_path(speaker, "samples")
+        return await self._upload(Speaker, path, audio, options)
+
+    async def replace_samples(
+        self, speaker: SpeakerLike, *audio: Audio, **options: Unpack[SampleOptions]
+    ) -> Speaker:
+        """Replace all of a speaker's recordings at once."""
+        path = await self._speaker_path(speaker, "samples")
+        return await self._upload(Speaker, path, audio, options, method="PUT")
+
+    async def delete_sample(self, speaker: SpeakerLike, sample: str | Sample) -> None:
+        """Erase one recording. A speaker keeps at least one."""
+        sample_id = sample if isinstance(sample, str) else sample.id
+        path = await self._speaker_path(speaker, "samples", sample_id)
+        await self._connection.request("DELETE", path)
+
+    # Collections
+
+    async def collections(self) -> list[CollectionSummary]:
+        """List the collections that the key can see."""
+        listing = RootModel[list[CollectionSummary]]
+        return (await self._connection.fetch(listing, "GET", "/collections")).root
+
+    async def get_collection(self, name: str) -> CollectionSummary:
+        """Get a collection's size."""
+        return await self._connection.fetch(CollectionSummary, "GET", _path("collections", name))
+
+    async def create_collection(self, name: str) -> CollectionSummary:
+        """Create an empty collection, unless it exists. Enrolling into one creates it too."""
+        path = _path("collections", name)
+        return await self._connection.fetch(CollectionSummary, "PUT", path, json={})
+
+    async def delete_collection(self, name: str) -> None:
+        """Erase a collection, with all its speakers."""
+        await self._connection.request("DELETE", _path("collections", name))
+
+    # The service
+
+    async def engines(self) -> EngineList:
+        """List the engines, and say which is the default."""
+        return await self._connection.fetch(EngineList, "GET", "/engines")
+
+    async def access(self) -> Access:
+        """Say what the key may do."""
+        return await self._connection.fetch(Access, "GET", "/access")
+
+    async def health(self) -> Health:
+        """Check that the service and its database are up."""
+        return await self._connection.fetch(Health, "GET", "/health")
+
+    async def metrics(self) -> str:
+        """The service's metrics, in Prometheus's text format."""
+        return (await self._connection.request("GET", "/metrics")).text
+
+    def _scoped(self, options: Mapping[str, Any]) -> dict[str, Any]:
+        return {"collection": self.collection, **options}
+
+    async def _page(self, **query: str | None) -> SpeakerPage:
+        params = as_fields(self._scoped(query))
+        return await self._connection.fetch(SpeakerPage, "GET", "/speakers", params=params)
+
+    async def _upload[T: BaseModel](
+        self,
+        answer: type[T],
+        path: str,
+        audio: Iterable[Audio],
+        options: Mapping[str, Any],
+        method: str = "POST",
+    ) -> T:
+        with ExitStack() as opened:
+            files = [audio_part(one, opened) for one in audio]
+            if not files:
+                raise TypeError("Give at least one recording.")
+            fields = as_fields(options)
+            return await self._connection.fetch(answer, method, path, data=fields, files=files)
+
+    async def _timeline(
+        self, audio: Audio, options: Mapping[str, Any], transcript: Transcript | None = None
+    ) -> str:
+        fields = as_fields(self._scoped(options))
+        on_progress = fields.pop("on_progress", None)
+        with ExitStack() as opened:
+            files = [audio_part(audio, opened)]
+            if transcript is not None:
+                files.append(transcript_part(transcript, opened))
+            return await self._connection.follow("/timeline", on_progress, data=fields, files=files)
+
+    async def _speaker_path(self, speaker: SpeakerLike, *rest: str) -> str:
+        speaker_id = await self._id_of(speaker) if isinstance(speaker, str) else speaker.id
+        return _path("speakers", speaker_id, *rest)
+
+    async def _id_of(self, name_or_id: str) -> str:
+        """A name comes first, since it too can look like an id."""
+        is_id = ID.fullmatch(name_or_id)
+        try:
+            if speaker := await self.find_speaker(name_or_id):
+                return speaker.id
+        except VoiceIdError as error:
+            if error.code == "forbidden" and not is_id:
+                error.detail += " Or give the speaker's id."
+            if not is_id or error.code not in {"forbidden", "collection_not_found"}:
+                raise
+        if not is_id:
+            raise VoiceIdError("speaker_not_found", 404, f"Nobody is enrolled as {name_or_id}.")
+        return name_or_id
+
+
+def _path(*parts: str) -> str:
+    """Dots are escaped too, or deleting the sample ".." would delete its speaker."""
+    escaped = (quote(part, safe="", errors="surrogatepass").replace(".", "%2E") for part in parts)
+    return "/" + "/".join(escaped)

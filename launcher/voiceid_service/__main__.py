@@ -1,0 +1,3 @@
+from voiceid_service import main
+
+main()
