@@ -1,5 +1,6 @@
 """Chromium with a WAV file for a microphone, and short ways to use the console in it."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -20,12 +21,21 @@ OFFLINE = [
 PLAIN_HTTP_HOST = "console.test"  # this machine, by a name that browsers do not trust
 MARKUP = "<img src=x onerror=alert(1)>"
 TIMEOUT_MS = 90_000
+EXPOSE_TRACK = """() => {
+  const devices = navigator.mediaDevices, open = devices.getUserMedia.bind(devices);
+  devices.getUserMedia = async (constraints) => {
+    const stream = await open(constraints);
+    [window.track] = stream.getTracks();
+    return stream;
+  };
+}"""
 
 
 @contextmanager
 def chromium(microphone):
     """The browser reads the file `microphone` anew each time a page starts to record."""
-    hosts = f"MAP {PLAIN_HTTP_HOST} 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    local = f"MAP {PLAIN_HTTP_HOST} 127.0.0.1, MAP localhost 127.0.0.1"
+    hosts = f"{local}, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
     flags = [
         *OFFLINE,
         f"--host-resolver-rules={hosts}",
@@ -48,7 +58,7 @@ def conversation(*names):
     return wav(np.concatenate([part for name in names for part in (samples(name), pause)]))
 
 
-def upload(audio):
+def file_payload(audio):
     """An example's name or a WAV file's bytes, for a file picker."""
     name = "meeting.wav"
     if isinstance(audio, str):
@@ -57,11 +67,30 @@ def upload(audio):
 
 
 def choose(page, *audio):
-    page.locator("input[type=file]").set_input_files([upload(one) for one in audio])
+    page.locator("input[type=file]").set_input_files([file_payload(one) for one in audio])
+
+
+def drop(page, *audio):
+    """Drops these example clips on the drop zone."""
+    transfer = page.evaluate_handle(
+        """(files) => {
+          const transfer = new DataTransfer();
+          for (const [name, hex] of files) {
+            transfer.items.add(new File([Uint8Array.fromHex(hex)], name));
+          }
+          return transfer;
+        }""",
+        [[f"{name}.opus", clip(name).hex()] for name in audio],
+    )
+    page.locator(".drop-zone").dispatch_event("drop", {"dataTransfer": transfer})
+
+
+def button(within, name):
+    return within.get_by_role("button", name=name, exact=True)
 
 
 def press(within, name):
-    within.get_by_role("button", name=name, exact=True).click()
+    button(within, name).click()
 
 
 def heading(page, name):
@@ -71,3 +100,45 @@ def heading(page, name):
 def go(page, view):
     page.get_by_role("navigation").get_by_role("link", name=view).click()
     expect(page).to_have_title(f"{view} · voiceid")
+
+
+def open_settings(page):
+    page.get_by_role("button", name="Settings").click()
+    return page.get_by_role("dialog")
+
+
+def switch_collection(page, name):
+    open_settings(page).get_by_role("combobox", name="Collection").select_option(name)
+    press(page, "Save")
+    expect(page.get_by_role("button", name="Settings")).to_contain_text(name)
+
+
+def warns_on_unload(page):
+    return not page.evaluate("dispatchEvent(new Event('beforeunload', { cancelable: true }))")
+
+
+@contextmanager
+def delayed(page, method):
+    """Keeps the next request of this method from the service until the block ends."""
+    held = []
+
+    def hold(route):
+        if route.request.method == method and not held:
+            held.append(route)
+        else:
+            route.fallback()
+
+    page.route(re.compile("/speakers"), hold)
+    yield
+    while not held:
+        page.wait_for_timeout(20)
+    held[0].fallback()
+
+
+def listed_names(page):
+    return page.get_by_role("list", name="Speakers").locator("strong")
+
+
+def enter_key(page, key):
+    page.get_by_label("API key").fill(key)
+    press(page, "Continue")

@@ -1,13 +1,14 @@
 import re
-from contextlib import ExitStack
+from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
 
-from tests.console.browser import CHROMIUM, TIMEOUT_MS, chromium
+from tests.console.browser import CHROMIUM, MARKUP, TIMEOUT_MS, chromium
 from tests.fixtures.service import Server
+from tests.support import enroll
 
-REFUSAL = re.compile(r"Failed to load resource: the server responded with a status of (\d+)")
+FAILED_REQUEST = re.compile(r"responded with a status of (\d+)|(net::ERR_|^WebSocket connection)")
 
 
 @pytest.fixture(scope="module")
@@ -25,20 +26,29 @@ def browser(microphone):
         yield browser
 
 
-@pytest.fixture(scope="module")
-def serve(tmp_path_factory, browser):
-    """Starts a server that a module's tests share, each in a collection of its own."""
-    with ExitStack() as stack:
+@contextmanager
+def shared_server(folder, **settings):
+    server = Server(folder / "server.log", data_dir=folder, **settings)
+    try:
+        yield server.wait_until_up()
+    finally:
+        server.stop()
 
-        def start(models=None, **settings):
-            folder = tmp_path_factory.mktemp("service")
-            if models:
-                (folder / "models").symlink_to(models)
-            server = Server(folder / "server.log", data_dir=folder, **settings)
-            stack.callback(server.stop)
-            return server.wait_until_up()
 
-        yield start
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """Runs the engine that ships. Tests share it, each in a collection of its own."""
+    with shared_server(tmp_path_factory.mktemp("compact"), max_page_size=2) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def campplus_server(tmp_path_factory, campplus_models):
+    """For tests that depend on the service's decision being right."""
+    folder = tmp_path_factory.mktemp("campplus")
+    (folder / "models").symlink_to(campplus_models)
+    with shared_server(folder, max_upload_bytes=4_000_000) as server:
+        yield server
 
 
 @pytest.fixture
@@ -47,17 +57,27 @@ def collection(request):
 
 
 @pytest.fixture
+def enrolled(campplus_server, collection):
+    """Linda, and John under a name that looks like markup."""
+    return [
+        enroll(campplus_server.client, name, audio, collection=collection)
+        for name, audio in [("Linda", "linda-2"), (MARKUP, "john-2")]
+    ]
+
+
+@pytest.fixture
 def visit(browser, collection):
     """Opens a page. The test fails on any script error, policy violation, alert or outside request.
 
-    The browser also logs each refused request, so `refusals` lists the statuses to expect.
+    The browser also logs each failed request, so `refusals` lists the statuses to expect, with 0
+    for no answer.
     """
     faults, contexts = [], []
 
     def open_page(url, *, refusals=(), permissions=("microphone",), **options):
         def on_console(message):
-            refusal = REFUSAL.match(message.text)
-            if message.type == "error" and not (refusal and int(refusal[1]) in refusals):
+            failed = FAILED_REQUEST.search(message.text)
+            if message.type == "error" and not (failed and int(failed[1] or 0) in refusals):
                 faults.append(message.text)
 
         def on_request(request):

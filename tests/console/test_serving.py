@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from tests.support import refusal
@@ -19,6 +21,27 @@ def test_the_console_needs_no_key_and_has_a_strict_policy(locked):
         assert "frame-ancestors 'none'" in policy
         assert "unsafe" not in policy
         assert locked.get(path, headers={"If-None-Match": reply.headers["etag"]}).status_code == 304
+
+
+def test_media_types_do_not_come_from_the_system(start_server, tmp_path):
+    table = tmp_path / "mime.types"
+    table.write_text("text/plain js css html svg png\n")
+    script = (
+        f"import mimetypes, runpy; mimetypes.knownfiles.append({str(table)!r}); mimetypes.init();"
+        "assert mimetypes.types_map['.js'] == 'text/plain';"
+        "runpy.run_module('app.cli', run_name='__main__')"
+    )
+    server = start_server(program=(sys.executable, "-c", script))
+    expected = {
+        "/": "text/html",
+        "/console/js/main.js": "text/javascript",
+        "/console/css/base.css": "text/css",
+        "/console/icon.svg": "image/svg+xml",
+        "/docs/assets/swagger-ui-bundle.js": "text/javascript",
+        "/docs/assets/swagger-ui.css": "text/css",
+    }
+    for path, media_type in expected.items():
+        assert server.client.get(path).headers["content-type"].split(";")[0] == media_type
 
 
 def test_only_the_consoles_own_files_are_served(locked):

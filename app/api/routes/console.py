@@ -1,5 +1,6 @@
 """The web console's files, and what it needs to know about its user."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import APIRouter, Request, Response
@@ -11,6 +12,11 @@ from app.api.routing import Route
 from voiceid.answers import Access
 
 router = APIRouter(tags=["Service"], route_class=Route)
+
+# Python's own table overrules the system's, for /docs' assets too: Windows' registry can call
+# `.js` plain text, and a browser then refuses to run it.
+for suffix, media_type in mimetypes.MimeTypes().types_map[True].items():
+    mimetypes.add_type(media_type, suffix)
 
 FILES = StaticFiles(directory=Path(__file__).parents[2] / "console")
 POLICY = (

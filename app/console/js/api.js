@@ -1,18 +1,4 @@
-/** A failure to show to the user, with the fields of the service's problem documents. */
-export class Problem extends Error {
-  constructor(fields) {
-    super(fields.detail);
-    Object.assign(this, fields);
-  }
-}
-
-export function unreachable() {
-  return new Problem({
-    code: "unreachable",
-    title: "The service cannot be reached",
-    detail: "Check that it is running, and that you are online.",
-  });
-}
+import { Problem } from "./problem.js";
 
 export class Api {
   #key;
@@ -22,7 +8,9 @@ export class Api {
   }
 
   get(path, query = {}, signal = null) {
-    return this.#request("GET", `${path}?${new URLSearchParams(given(query))}`, { signal });
+    return this.#request("GET", `${path}?${new URLSearchParams(nonEmptyEntries(query))}`, {
+      signal,
+    });
   }
 
   upload(path, files, fields, signal = null) {
@@ -36,16 +24,19 @@ export class Api {
     for await (const event of jsonLines(
       await this.#send("POST", path, { body, headers, signal }),
     )) {
-      if (event.type === "error") throw new Problem(event);
+      if (event.type === "error") throw new Problem(event.code, event);
       if (event.type === "result") return JSON.parse(event.text);
       onProgress(event);
     }
-    throw unreachable();
+    throw new Problem("unreachable");
   }
 
   patch(path, change) {
-    const body = new Blob([JSON.stringify(change)], { type: "application/json" });
-    return this.#request("PATCH", path, { body });
+    return this.#request("PATCH", path, { body: jsonBody(change) });
+  }
+
+  put(path, value) {
+    return this.#request("PUT", path, { body: jsonBody(value) });
   }
 
   delete(path) {
@@ -55,14 +46,14 @@ export class Api {
   /** A WebSocket has no headers, so the key goes in its first message. */
   socket(path, fields) {
     const socket = new WebSocket(new URL(path, location.href).href.replace(/^http/, "ws"));
-    const opening = Object.fromEntries(given({ ...fields, key: this.#key }));
+    const opening = Object.fromEntries(nonEmptyEntries({ ...fields, key: this.#key }));
     socket.addEventListener("open", () => socket.send(JSON.stringify(opening)));
     return socket;
   }
 
   async #request(method, path, options = {}) {
     const response = await this.#send(method, path, options);
-    return response.status === 204 ? null : response.json();
+    return response.status === 204 ? null : response.json().catch(lostConnection);
   }
 
   async #send(method, path, { headers = {}, ...options }) {
@@ -75,12 +66,16 @@ export class Api {
 }
 
 function lostConnection() {
-  throw unreachable();
+  throw new Problem("unreachable");
+}
+
+function jsonBody(value) {
+  return new Blob([JSON.stringify(value)], { type: "application/json" });
 }
 
 function formData(files, fields) {
   const body = new FormData();
-  for (const [name, value] of given(fields)) body.append(name, value);
+  for (const [name, value] of nonEmptyEntries(fields)) body.append(name, value);
   for (const file of files) body.append("audio", file);
   return body;
 }
@@ -97,16 +92,18 @@ async function* jsonLines(response) {
   }
 }
 
-function given(fields) {
+function nonEmptyEntries(fields) {
   return Object.entries(fields).filter(([, value]) => value != null && value !== "");
 }
 
 async function problemOf(response) {
   if (response.headers.get("Content-Type") === "application/problem+json") {
-    return new Problem(await response.json());
+    const members = await response.json().catch(lostConnection);
+    return new Problem(members.code, members);
   }
-  return new Problem({
-    title: "The request did not get through",
-    detail: `A proxy in front of the service answered with HTTP status ${response.status}.`,
-  });
+  // Only a proxy in front of the service answers in another form.
+  const { status } = response;
+  const code =
+    status >= 500 ? "unreachable" : status === 413 ? "upload_too_large" : "proxy_refused";
+  return new Problem(code, { status });
 }

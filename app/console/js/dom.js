@@ -12,11 +12,11 @@ export function h(selector, ...children) {
     else if (value === true) element.setAttribute(name, "");
     else if (value !== false && value != null) element.setAttribute(name, value);
   }
-  return fill(element, children);
+  return setChildren(element, children);
 }
 
 /** Replace an element's children. Arrays are flattened, and falsy children left out. */
-export function fill(element, ...children) {
+export function setChildren(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter(Boolean));
   return element;
 }
@@ -25,12 +25,8 @@ export function button(classes, onclick, ...children) {
   return h(`button.${classes}`, { type: "button", onclick }, ...children);
 }
 
-export function form(onSubmit, ...children) {
-  const onsubmit = (event) => {
-    event.preventDefault();
-    onSubmit();
-  };
-  return h("form.stack", { onsubmit }, ...children);
+export function pageHeading(title, subtitle) {
+  return h("header.heading", h("h1", { tabindex: -1 }, title), h("p", subtitle));
 }
 
 export function field(label, control) {
@@ -42,7 +38,7 @@ export function nameOf(speaker) {
   return h("bdi", speaker.name);
 }
 
-/** Services put commands and field names in backticks. */
+/** Sets what stands in backticks as code. */
 export function withCode(text) {
   return text.split("`").map((part, index) => (index % 2 ? h("code", part) : part));
 }

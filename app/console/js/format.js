@@ -17,12 +17,22 @@ export function count(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 }
 
+export function score(number) {
+  const digits = { minimumFractionDigits: 2, maximumFractionDigits: 2 };
+  return number.toLocaleString("en", { ...digits, signDisplay: "negative" }).replace("-", "−");
+}
+
+/** Audio that was sent with no file name is told by its place among the speaker's samples. */
+export function sampleName(sample, speaker) {
+  return sample.filename ?? `Sample ${speaker.samples.indexOf(sample) + 1}`;
+}
+
 export function date(timestamp) {
   return new Date(timestamp).toLocaleDateString(undefined, { dateStyle: "medium" });
 }
 
 /** What the service heard in a recording. */
-export function heard(audio) {
+export function audioSummary(audio) {
   const facts = [
     `${duration(audio.speech_seconds)} of speech in ${duration(audio.seconds)}`,
     `${Math.round(audio.snr_db)}\u00a0dB above the noise`,

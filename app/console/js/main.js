@@ -1,8 +1,10 @@
-import { button, fill, h } from "./dom.js";
+import { problemNotice } from "./components/notices.js";
+import { emptyState, spinner } from "./components/placeholders.js";
+import { engineNote, settingsButton } from "./components/settings.js";
+import { button, h, setChildren } from "./dom.js";
 import { icon } from "./icons.js";
-import { engineNote, scopeButton } from "./parts/settings.js";
-import { emptyState, problemNotice, waiting } from "./parts/states.js";
-import { openSession } from "./session.js";
+import { session } from "./session.js";
+import { View } from "./view.js";
 import { enrollView } from "./views/enroll.js";
 import { identifyView } from "./views/identify.js";
 import { keyView } from "./views/key.js";
@@ -11,7 +13,7 @@ import { speakerView } from "./views/speaker.js";
 import { speakersView } from "./views/speakers.js";
 import { timelineView } from "./views/timeline.js";
 
-const VIEWS = [
+const ROUTES = [
   { path: "identify", label: "Identify", role: "identify", page: identifyView },
   { path: "enroll", label: "Enroll", role: "enroll", page: enrollView },
   { path: "speakers", label: "Speakers", role: "enroll", page: speakersView, detail: speakerView },
@@ -20,52 +22,75 @@ const VIEWS = [
 ];
 
 const main = document.querySelector("main");
-let visit = new AbortController();
+let loading = new AbortController();
+let view = null;
 
-/** Draw the view that the address names. Leaving it aborts `signal`, which frees what it holds. */
-async function render() {
-  visit.abort();
-  visit = new AbortController();
-  const { signal } = visit;
-  document.querySelector("dialog")?.close();
-  fill(main, waiting("Loading…"));
+/** Shows the view that the address names. */
+async function navigate() {
+  loading.abort();
+  loading = new AbortController();
+  const { signal } = loading;
+  document.querySelector("dialog")?.dispatchEvent(new Event("leave"));
+  view?.leave();
+  view = null;
+  setChildren(main, spinner("Loading…"));
   try {
-    const session = await openSession(signal);
-    const [, path, id] = location.hash.match(/^#\/(\w+)(?:\/([\w-]+))?$/) ?? [];
-    const start = session.isEmpty && session.can("enroll") ? "enroll" : "identify";
-    const view = VIEWS.find((view) => view.path === path) ?? VIEWS.find((v) => v.path === start);
-    const draw = session.can(view.role) ? (id && view.detail) || view.page : notAllowed;
-    drawShell(session, view);
-    show(view.label, draw({ ...session, signal }, id));
-  } catch (error) {
+    await session.load(signal);
+  } catch (problem) {
     if (signal.aborted) return;
-    drawShell(null);
-    if (error.status === 401) show("Key", keyView(error, render));
-    else show("Error", problemNotice(error, button("button", render, "Try again")));
+    drawFrame(null);
+    if (problem.status === 401) show("Key", keyView(problem));
+    else show("Error", problemNotice(problem, button("button", navigate, "Try again")));
+    return;
   }
+
+  const { route, id } = currentRoute();
+  drawFrame(route);
+  if (!session.can(route.role)) return show(route.label, notAllowed());
+  view = id
+    ? View.open(`${id} in ${session.scope.collection}`, (view) => route.detail(view, id))
+    : View.open(route.path, route.page);
+  show(route.label, view.element);
+}
+
+function currentRoute() {
+  const [, path, id] = location.hash.match(/^#\/(\w+)(?:\/([\w-]+))?$/) ?? [];
+  const route = ROUTES.find((route) => route.path === path);
+  if (route) return { route, id: route.detail && id };
+  // The address takes the start page's name, so that Back returns to it after an enrollment.
+  const start = session.isEmpty && session.can("enroll") ? "enroll" : "identify";
+  history.replaceState(null, "", `#/${start}`);
+  return currentRoute();
 }
 
 function show(title, content) {
   document.title = `${title} · voiceid`;
-  fill(main, content).querySelector("h1")?.focus();
+  setChildren(main, content).querySelector("h1")?.focus();
 }
 
-function drawShell(session, current) {
-  const link = (view) => {
-    const attributes = { href: `#/${view.path}`, "aria-current": view === current && "page" };
-    return h("a", attributes, icon(view.path), view.label);
+/** With no `current` route, there is no session to show either. */
+function drawFrame(current) {
+  const link = (route) => {
+    const attributes = { href: `#/${route.path}`, "aria-current": route === current && "page" };
+    return h("a", attributes, icon(route.path), route.label);
   };
-  fill(document.querySelector("nav"), VIEWS.filter(({ role }) => session?.can(role)).map(link));
-  fill(document.querySelector("#scope"), session && scopeButton(session, render));
-  fill(document.querySelector("#engine-note"), session && engineNote(session));
+  const links = current && ROUTES.filter(({ role }) => session.can(role)).map(link);
+  setChildren(document.querySelector("nav"), links);
+  setChildren(document.querySelector("#settings"), current && settingsButton());
+  setChildren(document.querySelector("#engine-note"), current && engineNote());
 }
 
-function notAllowed({ role }) {
-  const remedy = `It has the ${role} role. Managing speakers takes enroll or admin.`;
+function notAllowed() {
+  const remedy = `It has the ${session.role} role. Managing speakers takes enroll or admin.`;
   return h("div.card", emptyState("key", "Your key does not allow this", remedy));
 }
 
-addEventListener("hashchange", render);
+history.scrollRestoration = "manual"; // views fill in after the browser would have scrolled
+session.addEventListener("change", navigate);
+addEventListener("hashchange", navigate);
+addEventListener("beforeunload", (event) => {
+  if (View.anyUnsaved || document.querySelector("[data-unsaved]")) event.preventDefault();
+});
 // A file dropped beside a drop zone would otherwise replace the page.
 for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
-render();
+navigate();

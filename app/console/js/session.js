@@ -2,42 +2,64 @@ import { Api } from "./api.js";
 
 const ROLES = ["identify", "enroll", "admin"];
 
-/** The key lasts as long as the tab. The other choices are kept for the next visit. */
-export function rememberKey(key) {
-  sessionStorage.setItem("voiceid.key", key);
+/**
+ * This tab's key, collection and engine, checked against what the service has and the key allows.
+ * Fires `change` when the user changes any, and `scopechange` once requests would go elsewhere.
+ */
+class Session extends EventTarget {
+  /** The fields that say where a request goes. With no engine, the service picks its default. */
+  scope = null;
+
+  get hasKey() {
+    return Boolean(sessionStorage.getItem("voiceid.key"));
+  }
+
+  get api() {
+    return new Api(sessionStorage.getItem("voiceid.key"));
+  }
+
+  can(role) {
+    return ROLES.indexOf(this.role) >= ROLES.indexOf(role);
+  }
+
+  async load(signal) {
+    const access = await this.api.get("access", {}, signal);
+    const [engines, collections] = await Promise.all([
+      this.api.get("engines", {}, signal),
+      this.api.get("collections", {}, signal),
+    ]);
+
+    const allowed = access.collections;
+    let collection = preference("collection") || "default";
+    if (allowed.length && !allowed.includes(collection)) [collection] = allowed;
+    const isChosen = ({ name, installed }) => installed && name === preference("engine");
+    const engine = engines.items.find(isChosen)?.name ?? "";
+
+    this.role = access.role;
+    this.allowedCollections = allowed; // none means all
+    this.engines = engines;
+    this.engineInUse = engine || engines.default;
+    this.isEmpty = !collections.find(({ name }) => name === collection)?.speakers;
+    if (collection === this.scope?.collection && engine === this.scope.engine) return;
+    this.scope = { collection, engine };
+    this.dispatchEvent(new Event("scopechange"));
+  }
+
+  /** The key lasts as long as the tab. The other choices are also where new tabs start. */
+  update({ key, ...preferences }) {
+    if (key !== undefined) sessionStorage.setItem("voiceid.key", key);
+    for (const [name, value] of Object.entries(preferences)) {
+      sessionStorage.setItem(`voiceid.${name}`, value);
+      localStorage.setItem(`voiceid.${name}`, value);
+    }
+    this.dispatchEvent(new Event("change"));
+  }
 }
 
-export function rememberScope({ collection, engine }) {
-  localStorage.setItem("voiceid.collection", collection);
-  localStorage.setItem("voiceid.engine", engine);
+/** Copied into the tab when first read, so that no other tab can change it. */
+function preference(name) {
+  const item = `voiceid.${name}`;
+  return (sessionStorage[item] ??= localStorage[item] ?? "");
 }
 
-/** The user's choices, checked against what the service has and their key allows. */
-export async function openSession(signal) {
-  const key = sessionStorage.getItem("voiceid.key");
-  const api = new Api(key);
-  const access = await api.get("access", {}, signal);
-  const [engines, collections] = await Promise.all([
-    api.get("engines", {}, signal),
-    api.get("collections", {}, signal),
-  ]);
-
-  const confined = access.collections.length > 0;
-  let collection = localStorage.getItem("voiceid.collection") || "default";
-  if (confined && !access.collections.includes(collection)) [collection] = access.collections;
-  const wanted = localStorage.getItem("voiceid.engine");
-  const engine = engines.items.find((item) => item.installed && item.name === wanted)?.name ?? "";
-
-  return {
-    api,
-    hasKey: Boolean(key),
-    role: access.role,
-    can: (role) => ROLES.indexOf(access.role) >= ROLES.indexOf(role),
-    confined,
-    collections,
-    engines,
-    engineInUse: engine || engines.default,
-    isEmpty: !collections.find(({ name }) => name === collection)?.speakers,
-    scope: { collection, engine }, // with no engine, the service picks its default
-  };
-}
+export const session = new Session();

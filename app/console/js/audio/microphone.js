@@ -1,23 +1,10 @@
-import { Problem } from "../api.js";
+import { Problem } from "../problem.js";
 
 // The browser's clean-up is made for calls, and changes how a voice sounds.
 const UNPROCESSED = { autoGainControl: false, echoCancellation: false, noiseSuppression: false };
 const MONO = { numberOfOutputs: 0, channelCount: 1, channelCountMode: "explicit" };
-const REASONS = {
-  NotAllowedError:
-    "Permission was refused. Allow the microphone in this site's settings, beside the address " +
-    "bar, and try again.",
-  NotFoundError: "No microphone was found. Connect one and try again.",
-  NotReadableError: "Another program is using it, or the system blocks this browser from it.",
-};
-
-/** Why this page can never record, or null if it can. */
-export function microphoneBarrier() {
-  if (isSecureContext) return null;
-  return unavailable(
-    "Browsers allow it only over HTTPS or on `localhost`, and this page came over plain HTTP.",
-  );
-}
+const CODES = { NotAllowedError: "microphone_denied", NotFoundError: "microphone_missing" };
+const WORKLET_TIMEOUT_MS = 10_000;
 
 /**
  * Resolves once the user has allowed it. `onBlock(samples, sampleRate)` gets mono Int16Arrays until
@@ -31,21 +18,26 @@ export async function openMicrophone({ onBlock, onLost, signal }) {
     context.close();
   };
   try {
-    await context.audioWorklet.addModule(new URL("tap.js", import.meta.url));
+    await loadWorklet(context);
     const stream = await navigator.mediaDevices.getUserMedia({ audio: UNPROCESSED });
     tracks = stream.getTracks();
     signal.throwIfAborted();
-    const tap = new AudioWorkletNode(context, "tap", MONO);
-    tap.port.onmessage = ({ data }) => signal.aborted || onBlock(data, context.sampleRate);
-    context.createMediaStreamSource(stream).connect(tap);
+    const worklet = new AudioWorkletNode(context, "pcm", MONO);
+    worklet.port.onmessage = ({ data }) => signal.aborted || onBlock(data, context.sampleRate);
+    context.createMediaStreamSource(stream).connect(worklet);
   } catch (error) {
     release();
-    throw unavailable(REASONS[error.name] ?? error.message);
+    throw error instanceof Problem ? error : new Problem(CODES[error.name] ?? "microphone_busy");
   }
-  tracks[0].addEventListener("ended", onLost);
+  tracks[0].addEventListener("ended", onLost, { signal });
   signal.addEventListener("abort", release);
 }
 
-function unavailable(detail) {
-  return new Problem({ title: "The microphone is unavailable", detail });
+/** The worklet's code comes from the service, so a failure here is not the microphone's. */
+function loadWorklet(context) {
+  return new Promise((resolve, reject) => {
+    const fail = () => reject(new Problem("unreachable"));
+    setTimeout(fail, WORKLET_TIMEOUT_MS);
+    context.audioWorklet.addModule(new URL("pcm-worklet.js", import.meta.url)).then(resolve, fail);
+  });
 }

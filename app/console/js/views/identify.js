@@ -1,45 +1,52 @@
-import { h } from "../dom.js";
-import { heard } from "../format.js";
-import { capture } from "../parts/capture.js";
-import { Outcome } from "../parts/outcome.js";
-import { emptyState, heading, nobodyEnrolled } from "../parts/states.js";
-import { ranking, skippedNote, verdict } from "../parts/verdict.js";
+import { audioInput } from "../components/audio-input.js";
+import { matchResult } from "../components/match-result.js";
+import { emptyState, nobodyEnrolled, spinner } from "../components/placeholders.js";
+import { StatusRegion } from "../components/status-region.js";
+import { h, pageHeading, setChildren } from "../dom.js";
+import { audioSummary } from "../format.js";
+import { session } from "../session.js";
 
 const ENOUGH_SPEECH_SECONDS = 4;
 const MAX_RECORDING_SECONDS = 30;
+const PENDING = "Comparing voices…";
 
-export function identifyView(session) {
-  const { api, scope, signal } = session;
-  const invitation = "The name appears here, with how sure the answer is.";
-  const outcome = new Outcome(
-    signal,
-    session.isEmpty ? nobodyEnrolled(session) : emptyState("identify", "Ready", invitation),
-  );
+export function identifyView(view) {
+  const idle = session.isEmpty
+    ? nobodyEnrolled()
+    : emptyState("identify", "Ready", "The name appears here, with how sure the answer is.");
+  const results = h("section.card.wide.results", idle);
+  let regions = [];
 
+  /** Each file has its own result, in place of all earlier ones. */
   async function identify(files) {
-    await outcome.run("Comparing voices…", async (signal) => {
-      const answer = await api.upload("identify", files, scope, signal);
-      if (!answer.candidates.length && !answer.skipped.length) return nobodyEnrolled(session);
-      return h(
-        "div.stack",
-        verdict(answer),
-        ranking(answer),
-        skippedNote(answer.skipped),
-        h("p.hint", `${files[0].name} · ${heard(answer.audio)} · ${answer.engine}`),
-      );
-    });
-    outcome.reveal();
+    for (const region of regions) region.reset();
+    const batch = (regions = files.map(() => new StatusRegion(view, spinner(PENDING))));
+    setChildren(results, files.length ? batch.map(({ element }) => element) : idle);
+    for (const [index, region] of batch.entries()) {
+      if (batch !== regions) return;
+      await region.run(PENDING, (signal) => search(files[index], signal));
+      if (index === 0) region.reveal();
+    }
   }
 
-  const source = capture({
+  const input = audioInput({
+    view,
     hint: "Say anything. It stops after a few seconds.",
-    signal,
+    multiple: true,
     isDone: ({ seconds, speechSeconds }) =>
       speechSeconds >= ENOUGH_SPEECH_SECONDS || seconds >= MAX_RECORDING_SECONDS,
+    onStart: () => identify([]),
     onAudio: identify,
   });
   return [
-    heading("Who is speaking?", "Record a voice or bring a file. The audio is not kept."),
-    h("div.columns", h("section.card", source.element), h("section.card.wide", outcome.element)),
+    pageHeading("Who is speaking?", "Record a voice or bring a file. The audio is not kept."),
+    h("div.columns", h("section.card.aside", input.element), results),
   ];
+}
+
+async function search(file, signal) {
+  const answer = await session.api.upload("identify", [file], session.scope, signal);
+  if (!answer.candidates.length && !answer.skipped.length) return nobodyEnrolled();
+  const facts = ` · ${audioSummary(answer.audio)} · ${answer.engine}`;
+  return h("div.stack", matchResult(answer), h("p.hint", h("bdi", file.name), facts));
 }

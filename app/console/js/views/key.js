@@ -1,29 +1,27 @@
-import { field, form, h, withCode } from "../dom.js";
-import { keyInput } from "../parts/inputs.js";
-import { heading, problemNotice } from "../parts/states.js";
-import { rememberKey } from "../session.js";
+import { keyInput } from "../components/inputs.js";
+import { problemNotice } from "../components/notices.js";
+import { field, h, pageHeading, withCode } from "../dom.js";
+import { session } from "../session.js";
 
 const HOW =
   "To make one, run `voiceid keys create NAME` where the service runs. With compose, put " +
   "`docker compose exec voiceid` in front.";
 
-export function keyView(problem, onKey) {
+export function keyView(problem) {
   const key = keyInput({ required: true });
-  const submit = () => {
-    rememberKey(key.value.trim());
-    onKey();
+  const onsubmit = (event) => {
+    event.preventDefault();
+    session.update({ key: key.value.trim() });
   };
   return h(
     "div.narrow",
-    heading("Enter your key", "The key stays in this tab, and is forgotten when you close it."),
+    pageHeading("Enter your key", "The key stays in this tab, and is forgotten when you close it."),
     h(
-      "div.card",
-      form(
-        submit,
-        field("API key", key),
-        problem.code === "key_invalid" ? problemNotice(problem) : h("p.hint", withCode(HOW)),
-        h("button.button.primary", "Continue"),
-      ),
+      "form.card.stack",
+      { onsubmit },
+      field("API key", key),
+      problem.code === "key_invalid" ? problemNotice(problem) : h("p.hint", withCode(HOW)),
+      h("button.button.primary", "Continue"),
     ),
   );
 }

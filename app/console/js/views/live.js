@@ -1,63 +1,78 @@
-import { Stream } from "../audio/stream.js";
-import { fill, h, nameOf } from "../dom.js";
+import { avatar, matchResult } from "../components/match-result.js";
+import { problemNotice } from "../components/notices.js";
+import { emptyState, nobodyEnrolled } from "../components/placeholders.js";
+import { Recorder } from "../components/recorder.js";
+import { StatusRegion } from "../components/status-region.js";
+import { h, nameOf, pageHeading, setChildren } from "../dom.js";
 import { clock } from "../format.js";
-import { Deck } from "../parts/deck.js";
-import { Outcome } from "../parts/outcome.js";
-import { emptyState, heading, nobodyEnrolled } from "../parts/states.js";
-import { avatar, ranking, skippedNote, verdict } from "../parts/verdict.js";
+import { Problem } from "../problem.js";
+import { session } from "../session.js";
+import { Stream } from "../stream.js";
 
 const MAX_HISTORY = 50;
 
-export function liveView(session) {
-  const { api, scope, signal } = session;
-  const outcome = new Outcome(signal, session.isEmpty ? nobodyEnrolled(session) : idle());
-  const history = new History();
+export function liveView(view) {
+  const status = new StatusRegion(view, session.isEmpty ? nobodyEnrolled() : idle());
+  const history = new SpeakerHistory();
   let current = null; // outlasts its stream, which is opened again after a rebuild
 
-  const deck = new Deck({
+  const recorder = new Recorder({
+    view,
     label: "Listen",
     hint: "Listens until you stop it.",
-    signal,
+    onStart: () => status.reset(),
     onBlock(block, sampleRate) {
       current ??= listen(sampleRate);
       current.stream.send(block);
     },
     onStop() {
       current?.stream.end();
+      current?.latest.update({ type: "final" });
       current = null;
     },
   });
 
   function listen(sampleRate) {
-    const listening = { stream: null };
-    const now = new Now();
+    const latest = new LatestResult();
+    const listening = { stream: null, latest };
     const onEvent = (event) => {
-      if (event.type === "ready") outcome.show(now.element);
       if (event.type === "speaker") history.add(event);
-      now.hear(event);
+      if (listening === current) latest.update(event);
+      if (event.type === "ready") status.show(latest.element);
     };
-    history.clear();
-    outcome.run("Connecting…", async (signal) => {
+    const stalled = problemNotice(new Problem("stream_stalled"));
+    const onStall = (isStalled) => {
+      if (isStalled !== stalled.isConnected) status.show(isStalled ? stalled : latest.element);
+    };
+
+    async function follow(signal) {
       if (listening.stream && listening !== current) return idle();
-      listening.stream = new Stream({ api, scope, sampleRate, signal, onEvent });
+      const { api, scope } = session;
+      listening.stream = new Stream({ api, scope, sampleRate, signal, onEvent, onStall });
       try {
-        now.hear(await listening.stream.finished);
-        return now.element;
+        latest.update(await listening.stream.finished);
+        return latest.element;
       } catch (problem) {
         if (problem.code === "no_speech") return idle(); // stopped before anyone spoke
-        if (problem.code !== "rebuilding" && listening === current) deck.stop();
+        if (problem.code !== "rebuilding" && listening === current) recorder.stop();
         throw problem;
       }
-    });
+    }
+
+    history.clear();
+    status.run("Connecting…", follow, { retry: () => recorder.start() });
     return listening;
   }
 
   return [
-    heading("Who is speaking now?", "Follow a conversation as it happens. The audio is not kept."),
+    pageHeading(
+      "Who is speaking now?",
+      "Follow a conversation as it happens. The audio is not kept.",
+    ),
     h(
       "div.columns",
-      h("section.card.stack", deck.element, history.element),
-      h("section.card.wide", outcome.element),
+      h("section.card.stack.aside", recorder.element, history.element),
+      h("section.card.wide", status.element),
     ),
   ];
 }
@@ -66,31 +81,31 @@ function idle() {
   return emptyState("live", "Not listening", "Names appear here as people speak.");
 }
 
-/** The latest verdict. It stays through pauses, greyed, so that the page does not flicker. */
-class Now {
-  #when = h("p.eyebrow", { "aria-live": "off" });
-  #answer = h("div.stack", emptyState("live", "Listening", "A name takes a second or two."));
-  #hasVerdict = false;
-  element = h("div.stack", this.#when, this.#answer);
+/** It stays through pauses, greyed, so that the page does not flicker. */
+class LatestResult {
+  #caption = h("p.eyebrow", { "aria-live": "off" });
+  #result = h("div.stack", emptyState("live", "Listening", "A name takes a second or two."));
+  #hasResult = false;
+  element = h("div.stack", this.#caption, this.#result);
 
-  hear(event) {
+  update(event) {
     if (event.candidates) {
-      this.#hasVerdict = true;
-      fill(this.#answer, verdict(event), ranking(event), skippedNote(event.skipped));
+      this.#hasResult = true;
+      setChildren(this.#result, matchResult(event));
     }
-    const before = this.#hasVerdict ? "Last heard:" : "";
+    const before = this.#hasResult ? "Last heard:" : "";
     const captions = {
       speech_start: `Someone is speaking… ${before}`,
       speaker: "Speaking now:",
-      final: "Stopped. Last heard:",
+      final: `Stopped. ${before}`,
     };
-    this.#when.textContent = captions[event.type] ?? `Nobody is speaking. ${before}`;
-    this.#answer.classList.toggle("past", event.type !== "speaker");
+    this.#caption.textContent = captions[event.type] ?? `Nobody is speaking. ${before}`;
+    this.#result.classList.toggle("stale", event.type !== "speaker");
   }
 }
 
 /** Each change of voice, newest first. */
-class History {
+class SpeakerHistory {
   element = h("ol.rows.history", { "aria-label": "Voices heard", tabindex: 0 });
   #latest;
 
@@ -98,7 +113,7 @@ class History {
     const identity = speaker?.id ?? null;
     if (identity === this.#latest) return;
     this.#latest = identity;
-    const name = h("span.grow", speaker ? nameOf(speaker) : "Unknown voice");
+    const name = h("span.grow.truncate", speaker ? nameOf(speaker) : "Unknown voice");
     this.element.prepend(h("li", avatar(speaker), name, h("span.clock", clock(time))));
     this.element.children[MAX_HISTORY]?.remove();
   }

@@ -1,48 +1,66 @@
-import { button, field, fill, h, nameOf } from "../dom.js";
-import { count, date, duration, heard } from "../format.js";
+import { audioInput } from "../components/audio-input.js";
+import { openDialog } from "../components/dialog.js";
+import { nameInput } from "../components/inputs.js";
+import { adviceText, warning } from "../components/notices.js";
+import { emptyState } from "../components/placeholders.js";
+import { SampleUploads } from "../components/sample-uploads.js";
+import { isTooLong, readingPassage, speechProgress } from "../components/speech-guide.js";
+import { StatusRegion } from "../components/status-region.js";
+import { button, field, h, nameOf, pageHeading, setChildren } from "../dom.js";
+import { audioSummary, count, date, duration, sampleName } from "../format.js";
 import { icon, iconButton } from "../icons.js";
-import { capture } from "../parts/capture.js";
-import { ask } from "../parts/dialog.js";
-import { adviceNotes, isTooLong, overrides, passage, speechBar } from "../parts/enrollment.js";
-import { nameInput } from "../parts/inputs.js";
-import { Outcome } from "../parts/outcome.js";
-import { heading } from "../parts/states.js";
+import { session } from "../session.js";
 
-export function speakerView(session, id) {
-  const page = new Outcome(session.signal);
+export function speakerView(view, id) {
+  const page = new StatusRegion(view);
   page.element.ariaLive = "off";
   page
     .run("Loading…", async (signal) => {
       const speaker = await session.api.get(`speakers/${id}`, {}, signal);
-      return new Profile(session, speaker).element;
+      if (speaker.collection !== session.scope.collection) return inOtherCollection(speaker);
+      return new Profile(view, speaker).element;
     })
     .then(() => page.element.querySelector("h1")?.focus());
   return [h("a.back", { href: "#/speakers" }, icon("back"), "All speakers"), page.element];
 }
 
+function inOtherCollection({ collection }) {
+  const text = ["They are enrolled in ", h("bdi", collection), "."];
+  const change = button("button", () => session.update({ collection }), "Switch to it");
+  return h(
+    "div.card",
+    emptyState("speakers", "This speaker is in another collection", text, change),
+  );
+}
+
 class Profile {
-  #session;
+  #view;
   #speaker;
   #path;
   #header = h("div.profile");
   #samples = h("section.card.stack.aside");
-  #bar = speechBar();
-  #adding;
+  #progress = speechProgress();
 
-  constructor(session, speaker) {
-    const { signal } = session;
-    this.#session = session;
+  constructor(view, speaker) {
+    this.#view = view;
     this.#path = `speakers/${speaker.id}`;
-    this.#adding = new Outcome(signal);
-    const source = capture({
+    const uploads = new SampleUploads({
+      view,
+      speaker: () => this.#speaker,
+      onSaved: (saved) => this.#refresh(saved),
+    });
+    const input = audioInput({
+      view,
       hint: "Another day or microphone helps most.",
       multiple: true,
-      signal,
       isDone: isTooLong,
-      onLevels: (levels) => this.#bar.update(this.#speaker.speech_seconds + levels.speechSeconds),
-      onAudio: (files) => this.#addSamples(files, { engine: session.scope.engine }),
+      onLevel: (meter) => this.#progress.update(this.#speaker.speech_seconds + meter.speechSeconds),
+      onAudio: (files) => {
+        this.#progress.update(this.#speaker.speech_seconds);
+        uploads.add(files);
+      },
     });
-    const add = [passage(), this.#bar.element, source.element, this.#adding.element];
+    const add = [readingPassage(), this.#progress.element, input.element, uploads.element];
     this.element = h(
       "div",
       this.#header,
@@ -51,95 +69,94 @@ class Profile {
     this.#draw(speaker);
   }
 
+  /** Changes can overlap, so it asks again. The change stands even if that fails. */
+  async #refresh(fallback) {
+    this.#draw(await session.api.get(this.#path).catch(() => fallback));
+  }
+
   #draw(speaker) {
     this.#speaker = speaker;
-    const { samples, advice, metadata } = speaker;
+    const { samples, metadata } = speaker;
     const speech = `${duration(speaker.speech_seconds)} of speech`;
-    fill(
+    setChildren(
       this.#header,
-      heading(nameOf(speaker), `Enrolled ${date(speaker.created_at)} · ${speech}`),
+      pageHeading(nameOf(speaker), `Enrolled ${date(speaker.created_at)} · ${speech}`),
       h(
         "div.actions",
         button("button", () => this.#rename(), "Rename"),
-        this.#session.can("admin") && button("button.risky", () => this.#delete(), "Delete"),
+        session.can("admin") && button("button.danger-text", () => this.#delete(), "Delete"),
       ),
     );
-    fill(
+    setChildren(
       this.#samples,
       h("h2", { tabindex: -1 }, count(samples.length, "sample")),
-      adviceNotes(advice.filter((item) => !item.sample_id)),
+      this.#adviceOn(null),
       h("ul.rows", { "aria-label": "Samples" }, samples.map(this.#sampleRow, this)),
       Object.keys(metadata).length > 0 && [
         h("h2", "Metadata"),
         h("pre", JSON.stringify(metadata, null, 2)),
       ],
     );
-    this.#bar.update(speaker.speech_seconds);
+    this.#progress.update(speaker.speech_seconds);
   }
 
-  #sampleRow(sample, index, all) {
-    const title = `sample ${index + 1}`;
+  #adviceOn(sampleId) {
+    return this.#speaker.advice
+      .filter((advice) => (advice.sample_id ?? null) === sampleId)
+      .map((advice) => warning(adviceText(advice)));
+  }
+
+  #sampleRow(sample, _index, all) {
+    const name = sampleName(sample, this.#speaker);
     return h(
       "li",
       h(
         "div.grow",
-        h("strong", `Sample ${index + 1}`),
-        h("p.hint", `${date(sample.created_at)} · ${heard(sample)}`),
-        adviceNotes(this.#speaker.advice.filter((item) => item.sample_id === sample.id)),
+        h("strong", h("bdi", name)),
+        h("p.hint", `${date(sample.created_at)} · ${audioSummary(sample)}`),
+        this.#adviceOn(sample.id),
       ),
       all.length > 1 &&
-        iconButton("trash", `Delete ${title}`, () => this.#deleteSample(sample, title)),
+        iconButton("trash", `Delete ${name}`, () => this.#deleteSample(sample, name)),
     );
-  }
-
-  async #addSamples(files, fields) {
-    const store = async () => {
-      const before = this.#speaker.samples.length;
-      this.#draw(await this.#session.api.upload(`${this.#path}/samples`, files, fields));
-      const added = this.#speaker.samples.length - before;
-      return h("p.done", added > 0 ? `Added ${count(added, "sample")}.` : "That is already here.");
-    };
-    const resend = (more) => this.#addSamples(files, { ...fields, ...more });
-    await this.#adding.run("Adding…", store, (problem) => overrides(problem, resend));
-    this.#bar.update(this.#speaker.speech_seconds);
-    this.#adding.reveal();
   }
 
   async #rename() {
     const name = nameInput(this.#speaker.name);
-    await ask({
+    await openDialog({
       title: "Rename speaker",
       body: field("Name", name),
       action: "Save",
-      submit: async () =>
-        this.#draw(await this.#session.api.patch(this.#path, { name: name.value })),
+      submit: async () => this.#draw(await session.api.patch(this.#path, { name: name.value })),
     });
     this.#header.querySelector("button").focus();
   }
 
   #delete() {
-    ask({
+    openDialog({
       title: ["Delete ", nameOf(this.#speaker), "?"],
       body: h("p", "Their audio and voiceprints are erased. This cannot be undone."),
       action: "Delete speaker",
       dangerous: true,
       submit: async () => {
-        await this.#session.api.delete(this.#path);
-        location.replace("#/speakers");
+        await session.api.delete(this.#path);
+        this.#view.close();
+        if (this.element.isConnected) location.replace("#/speakers");
+        else session.update({}); // the page that they went to meanwhile may list this speaker
       },
     });
   }
 
-  async #deleteSample(sample, title) {
-    const { api } = this.#session;
-    await ask({
-      title: `Delete ${title}?`,
-      body: h("p", "Its audio is erased, and the voiceprint is built again without it."),
+  async #deleteSample(sample, name) {
+    await openDialog({
+      title: ["Delete ", h("bdi", name), "?"],
+      body: h("p", "Its audio is erased, and no longer counts toward the voiceprint."),
       action: "Delete sample",
       dangerous: true,
       submit: async () => {
-        await api.delete(`${this.#path}/samples/${sample.id}`);
-        this.#draw(await api.get(this.#path));
+        await session.api.delete(`${this.#path}/samples/${sample.id}`);
+        const samples = this.#speaker.samples.filter(({ id }) => id !== sample.id);
+        await this.#refresh({ ...this.#speaker, samples });
       },
     });
     this.#samples.querySelector("h2").focus();

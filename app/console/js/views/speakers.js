@@ -1,53 +1,93 @@
-import { button, h, nameOf } from "../dom.js";
+import { options } from "../components/inputs.js";
+import { avatar } from "../components/match-result.js";
+import { emptyState, nobodyEnrolled } from "../components/placeholders.js";
+import { StatusRegion } from "../components/status-region.js";
+import { button, h, nameOf, pageHeading } from "../dom.js";
 import { count, duration } from "../format.js";
 import { icon } from "../icons.js";
-import { Outcome } from "../parts/outcome.js";
-import { emptyState, heading, nobodyEnrolled } from "../parts/states.js";
-import { avatar } from "../parts/verdict.js";
+import { session } from "../session.js";
 
-const TYPING_PAUSE_MS = 200;
+const DEBOUNCE_MS = 200;
+const ORDERS = [
+  ["oldest", "Oldest first"],
+  ["newest", "Newest first"],
+  ["name", "By name"],
+];
 
-export function speakersView(session) {
-  const { api, scope, signal } = session;
-  const outcome = new Outcome(signal);
-  let typing;
+let chosenOrder = "oldest";
+let savedPlace = null; // where the list was when a speaker was opened from it
+
+export function speakersView(view) {
+  const { api, scope } = session;
+  const place = savedPlace?.collection === scope.collection ? savedPlace : {};
+  savedPlace = null;
+  const status = new StatusRegion(view);
+  let debounce;
   const search = h("input", {
     type: "search",
+    value: place.search,
     placeholder: "Search by name",
     "aria-label": "Search by name",
     oninput() {
-      clearTimeout(typing);
-      typing = setTimeout(load, TYPING_PAUSE_MS);
+      clearTimeout(debounce);
+      debounce = setTimeout(() => load(), DEBOUNCE_MS);
     },
   });
+  const order = h(
+    "select",
+    { "aria-label": "Order", onchange: () => load() },
+    options(ORDERS, chosenOrder),
+  );
 
-  function load() {
-    const query = { collection: scope.collection, search: search.value.trim() };
-    outcome.run("Loading speakers…", async (signal) => {
-      const page = await api.get("speakers", query, signal);
-      if (page.total) return listing(page, query, signal);
-      if (!query.search) return nobodyEnrolled(session);
+  function load(minRows = 0) {
+    chosenOrder = order.value;
+    const query = { collection: scope.collection, search: search.value.trim(), order: order.value };
+    return status.run("Loading speakers…", async (signal) => {
+      const rows = h("ul.rows", { "aria-label": "Speakers", "aria-live": "off" });
+      const more = new StatusRegion(view);
+      let page = null;
+      async function appendPage() {
+        page = await api.get("speakers", { ...query, cursor: page?.next_cursor }, signal);
+        rows.append(...page.items.map(row));
+        return (
+          page.next_cursor &&
+          button("button", () => more.run("Loading more…", appendPage), "Show more")
+        );
+      }
+
+      do more.show(await appendPage());
+      while (page.next_cursor && rows.children.length < minRows);
+      if (page.total)
+        return h("div.stack", h("p.hint", count(page.total, "speaker")), rows, more.element);
+      if (!query.search) return nobodyEnrolled();
       return emptyState("speakers", "No such name", "Check the spelling, or the collection.");
     });
   }
 
-  function listing(first, query, signal) {
-    const rows = h("ul.rows", { "aria-label": "Speakers", "aria-live": "off" });
-    const more = new Outcome(signal);
-    const append = ({ items, next_cursor: cursor }) => {
-      rows.append(...items.map(row));
-      const next = async () => append(await api.get("speakers", { ...query, cursor }, signal));
-      return cursor && button("button", () => more.run("Loading more…", next), "Show more");
+  const links = () => [...status.element.querySelectorAll("li a")];
+  view.addEventListener("leave", () => {
+    const { hash } = location;
+    if (!links().some((link) => link.hash === hash)) return;
+    savedPlace = {
+      collection: scope.collection,
+      search: search.value,
+      rows: links().length,
+      scrollY,
+      hash,
     };
-    more.show(append(first));
-    return h("div.stack", h("p.hint", count(first.total, "speaker")), rows, more.element);
-  }
+  });
+  load(place.rows).then(() => {
+    if (!place.hash || view.signal.aborted) return;
+    scrollTo(0, place.scrollY);
+    links()
+      .find((link) => link.hash === place.hash)
+      ?.focus({ preventScroll: true });
+  });
 
-  load();
   const enroll = h("a.button", { href: "#/enroll" }, icon("add"), "Enroll");
   return [
-    heading("Speakers", ["Everyone enrolled in ", h("bdi", scope.collection), "."]),
-    h("section.card.stack", h("div.toolbar", search, enroll), outcome.element),
+    pageHeading("Speakers", ["Everyone enrolled in ", h("bdi", scope.collection), "."]),
+    h("section.card.stack", h("div.toolbar", search, order, enroll), status.element),
   ];
 }
 

@@ -1,45 +1,52 @@
-import { button, fill, h } from "../dom.js";
+import { audioInput } from "../components/audio-input.js";
+import { openEnrollDialog } from "../components/enroll-dialog.js";
+import { adviceNotices, skippedNotice } from "../components/notices.js";
+import { emptyState } from "../components/placeholders.js";
+import { StatusRegion } from "../components/status-region.js";
+import { TimelineChart } from "../components/timeline-chart.js";
+import { button, h, pageHeading, setChildren } from "../dom.js";
 import { count, duration } from "../format.js";
-import { capture } from "../parts/capture.js";
-import { enrollVoice } from "../parts/enroll-voice.js";
-import { adviceNotes } from "../parts/enrollment.js";
-import { Lanes } from "../parts/lanes.js";
-import { Outcome } from "../parts/outcome.js";
-import { emptyState, heading } from "../parts/states.js";
-import { skippedNote } from "../parts/verdict.js";
+import { session } from "../session.js";
 
 const MAX_RECORDING_SECONDS = 60 * 60;
 
-export function timelineView(session) {
-  const { api, scope, signal } = session;
-  const invitation = "Each voice gets a lane. Click a turn to hear it.";
-  const outcome = new Outcome(signal, emptyState("timeline", "No conversation yet", invitation));
+export function timelineView(view) {
+  const invitation = "Each voice gets a row. Click a turn to hear it.";
+  const status = new StatusRegion(view, emptyState("timeline", "No conversation yet", invitation));
   let file = null;
-  const onchange = () => file && voices.reportValidity() && analyse();
+  const onchange = () => voices.reportValidity() && analyse();
   const voices = h("input", { type: "number", min: 1, placeholder: "Any", onchange });
   const eachChannel = h("input", { type: "checkbox", onchange });
 
-  async function analyse() {
+  async function request(signal) {
+    const { api, scope } = session;
     const fields = { ...scope, voices: voices.value, channel: eachChannel.checked ? "each" : null };
-    await outcome.run("Sending the recording…", async (signal) => {
-      const bar = h("progress", { "aria-label": "Progress" });
-      const working = h("div.state", h("h2", "Finding who spoke when"), bar);
-      const onProgress = ({ done }) => {
-        if (!working.isConnected) outcome.show(working);
-        bar.value = done;
-      };
-      const answer = await api.uploadWithProgress("timeline", file, fields, signal, onProgress);
-      return result(answer, file, { ...session, signal });
-    });
-    outcome.reveal();
+    const bar = h("progress", { "aria-label": "Progress" });
+    const working = h("div.placeholder", h("h2", "Finding who spoke when"), bar);
+    const onProgress = ({ done }) => {
+      if (!working.parentNode) status.show(working);
+      bar.value = done;
+    };
+    const answer = await api.uploadWithProgress("timeline", file, fields, signal, onProgress);
+    view.notify("The timeline of ", h("bdi", file.name), " is ready.");
+    return result(answer, file, signal);
   }
 
-  const source = capture({
+  async function analyse() {
+    if (!file) return;
+    await status.run("Sending the recording…", request);
+    status.reveal();
+  }
+
+  // The names on a timeline are those of one collection, as one engine hears them.
+  session.addEventListener("scopechange", analyse, { signal: view.signal });
+  const input = audioInput({
+    view,
     hint: "Record a conversation of up to an hour.",
-    signal,
-    isDone: (levels) => levels.seconds >= MAX_RECORDING_SECONDS,
+    isDone: (meter) => meter.seconds >= MAX_RECORDING_SECONDS,
     onAudio(files) {
       [file] = files;
+      status.element.toggleAttribute("data-unsaved", true);
       analyse();
     },
   });
@@ -49,19 +56,20 @@ export function timelineView(session) {
     h("label", eachChannel, "One person on each channel"),
   );
   return [
-    heading("Who spoke when?", "Put names on a meeting or a call. The audio is not kept."),
+    pageHeading("Who spoke when?", "Put names on a meeting or a call. The audio is not kept."),
     h(
       "div.stack",
-      h("section.card.stack.across", source.element, options),
-      h("section.card", outcome.element),
+      h("section.card.stack.timeline-input", input.element, options),
+      h("section.card", status.element),
     ),
   ];
 }
 
-function result(answer, file, session) {
+function result(answer, file, signal) {
   if (!answer.turns.length) {
     return emptyState("timeline", "Nobody spoke", "No speech was found in this recording.");
   }
+  const { seconds } = answer.audio;
   // A speaker may be called "unknown-1", so labels alone do not tell voices apart.
   const identity = ({ speaker, label }) => speaker?.id ?? label;
   const voices = answer.voices.map((voice) => ({
@@ -72,27 +80,22 @@ function result(answer, file, session) {
 
   function enrollButton(voice) {
     const enroll = async () => {
-      const speaker = await enrollVoice(voice, file, session);
+      const speaker = await openEnrollDialog(voice, file, seconds);
       if (!speaker) return;
-      lanes.rename(voice, speaker);
-      fill(advice, adviceNotes(speaker.advice));
+      chart.rename(voice, speaker);
+      setChildren(advice, adviceNotices(speaker));
     };
-    return button("button.small", enroll, "Enroll", h("span.unseen", ` ${voice.label}`));
+    return button("button.small", enroll, "Enroll", h("span.visually-hidden", ` ${voice.label}`));
   }
 
-  const lanes = new Lanes({
-    voices,
-    file,
-    seconds: answer.audio.seconds,
-    signal: session.signal,
-    actionFor: (voice) => !voice.speaker && session.can("enroll") && enrollButton(voice),
-  });
-  const facts = [count(voices.length, "voice"), duration(answer.audio.seconds), answer.engine];
+  const actionFor = (voice) => !voice.speaker && session.can("enroll") && enrollButton(voice);
+  const chart = new TimelineChart({ voices, file, seconds, signal, actionFor });
+  const facts = [count(voices.length, "voice"), duration(seconds), answer.engine];
   return h(
     "div.stack",
-    h("div", h("h2", h("bdi", file.name)), h("p.hint", facts.join(" · "))),
-    lanes.element,
-    skippedNote(answer.skipped),
+    h("div", h("h2.truncate", h("bdi", file.name)), h("p.hint", facts.join(" · "))),
+    chart.element,
+    skippedNotice(answer.skipped),
     advice,
   );
 }

@@ -7,7 +7,7 @@ const SHORT_PAUSE_SECONDS = 0.15;
 const CLIPPING_SHOWN_SECONDS = 1.5;
 
 /** Follows the loudness of a recording. Its speech time is a guess; the service measures it. */
-export class Levels {
+export class LevelMeter {
   decibels = -Infinity;
   seconds = 0;
   speechSeconds = 0;

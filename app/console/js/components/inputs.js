@@ -9,9 +9,9 @@ export function keyInput({ required }) {
   return h("input", { type: "password", autocomplete: "off", required, ...headerSafe });
 }
 
-/** `options` are `[value, label, disabled]`. */
-export function select(options, chosen) {
-  const option = ([value, label, disabled]) =>
-    h("option", { value, disabled, selected: value === chosen }, label);
-  return h("select", options.map(option));
+/** The options of a `select`, from `[value, label, disabled]`. */
+export function options(choices, chosen) {
+  return choices.map(([value, label, disabled]) =>
+    h("option", { value, disabled, selected: value === chosen }, label),
+  );
 }

@@ -1,67 +1,80 @@
-import { player } from "../audio/player.js";
-import { grade, odds } from "../certainty.js";
-import { fill, h, nameOf } from "../dom.js";
+import { setChildren, h, nameOf } from "../dom.js";
 import { clock, duration } from "../format.js";
-import { note } from "./states.js";
+import { matchStrength, strangerOdds } from "../match-strength.js";
+import { warning } from "./notices.js";
+import { audioPlayer } from "./player.js";
 
 const COLOURS = 8;
 const FINEST_VIEW_SECONDS = 30;
 const TICK_SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600];
+const SEEK_TOLERANCE_SECONDS = 0.05;
 const TICKS_IN_VIEW = 7;
 const UNPLAYABLE = "This browser cannot play the file's format, so the turns are silent.";
 
-/** A lane of turns for each voice, over a player. A turn plays when clicked. */
-export class Lanes {
+/** A row of turns for each voice, over a player. A turn plays when clicked. */
+export class TimelineChart {
   #seconds;
   #actionFor;
   #audio;
-  #stopAt = Infinity;
-  #lanes = new Map();
+  #playingTurn = null;
+  #rows = new Map();
   #ruler = h("div.ruler", { "aria-hidden": "true" });
-  #sheet = h("div.sheet");
+  #chart = h("div.timeline-chart");
 
   constructor({ voices, file, seconds, signal, actionFor }) {
     this.#seconds = seconds;
     this.#actionFor = actionFor;
-    this.#audio = player(file, signal);
-    this.#audio.addEventListener("error", () => this.#audio.replaceWith(note(UNPLAYABLE)));
+    this.#audio = audioPlayer(file, signal);
+    this.#audio.addEventListener("error", () => this.#audio.replaceWith(warning(UNPLAYABLE)));
     this.#audio.addEventListener("play", () => this.#animate());
-    this.#audio.addEventListener("timeupdate", () => this.#follow());
+    this.#audio.addEventListener("seeking", () => this.#onSeek());
+    this.#audio.addEventListener("timeupdate", () => this.#movePlayhead());
 
     voices.forEach((voice, index) => {
-      const lane = h("div.lane", { role: "group", "--voice": `var(--voice-${index % COLOURS})` });
-      this.#lanes.set(voice, lane);
-      this.#drawLane(lane, voice);
+      const row = h("div.timeline-row", {
+        role: "group",
+        "--voice": `var(--voice-${index % COLOURS})`,
+      });
+      this.#rows.set(voice, row);
+      this.#drawRow(row, voice);
     });
-    fill(this.#sheet, [...this.#lanes.values()], this.#ruler);
+    setChildren(this.#chart, [...this.#rows.values()], this.#ruler);
     this.#zoom(1);
     this.element = h(
       "div.stack",
       { "aria-live": "off" },
-      h("div.lanes", this.#sheet),
-      h("div.transport", this.#audio, seconds > 2 * FINEST_VIEW_SECONDS && this.#zoomControl()),
+      h("div.timeline-viewport", this.#chart),
+      h(
+        "div.player-controls",
+        this.#audio,
+        seconds > 2 * FINEST_VIEW_SECONDS && this.#zoomControl(),
+      ),
     );
   }
 
   rename(voice, speaker) {
-    const lane = this.#lanes.get(voice);
-    this.#drawLane(lane, { ...voice, speaker, label: speaker.name });
-    lane.querySelector(".turn").focus();
+    const row = this.#rows.get(voice);
+    this.#drawRow(row, { ...voice, speaker, label: speaker.name });
+    row.querySelector(".turn").focus();
   }
 
-  #drawLane(lane, voice) {
+  #drawRow(row, voice) {
     const rate = voice.speaker?.false_match_rate;
-    const certainty =
-      rate !== undefined && h("span", { title: odds(rate) }, ` · ${grade(rate).words}`);
+    const strength =
+      rate !== undefined &&
+      h("span", { title: strangerOdds(rate) }, ` · ${matchStrength(rate, true).label}`);
     const turns = voice.turns.map((turn, index) => this.#turn(turn, index));
-    lane.ariaLabel = voice.label;
-    lane.classList.toggle("unknown", !voice.speaker);
-    fill(
-      lane,
+    row.ariaLabel = voice.label;
+    row.classList.toggle("unknown", !voice.speaker);
+    setChildren(
+      row,
       h(
         "header",
-        h("strong", nameOf({ name: voice.label })),
-        h("span.hint.grow", duration(voice.seconds), certainty),
+        h(
+          "div.grow",
+          h("strong.truncate", { title: voice.label }, nameOf({ name: voice.label })),
+          h("span.hint", duration(voice.seconds), strength),
+        ),
         this.#actionFor(voice),
       ),
       h("div.track", { onkeydown: moveBetweenTurns }, turns),
@@ -79,29 +92,37 @@ export class Lanes {
       "--length": (end - start) / this.#seconds,
       onclick: () => {
         this.#audio.currentTime = start;
-        this.#stopAt = end;
+        this.#playingTurn = { start, end };
         this.#audio.play().catch(() => {}); // the error event reports an unplayable file
       },
     });
   }
 
   #animate() {
-    this.#follow();
+    this.#movePlayhead();
     if (!this.#audio.paused) requestAnimationFrame(() => this.#animate());
   }
 
-  #follow() {
+  #movePlayhead() {
     const now = this.#audio.currentTime;
-    this.#sheet.style.setProperty("--now", now / this.#seconds);
-    if (now < this.#stopAt) return;
-    this.#stopAt = Infinity;
+    this.#chart.style.setProperty("--now", now / this.#seconds);
+    if (!this.#playingTurn || this.#audio.seeking || now < this.#playingTurn.end) return;
+    this.#playingTurn = null;
     this.#audio.pause();
+  }
+
+  /** Whoever seeks out of a turn wants to hear more than that turn. */
+  #onSeek() {
+    if (!this.#playingTurn) return;
+    const { start, end } = this.#playingTurn;
+    const now = this.#audio.currentTime;
+    if (now < start - SEEK_TOLERANCE_SECONDS || now >= end) this.#playingTurn = null;
   }
 
   #zoomControl() {
     const max = Math.log2(this.#seconds / FINEST_VIEW_SECONDS);
     const oninput = ({ target }) => {
-      const view = this.#sheet.parentElement;
+      const view = this.#chart.parentElement;
       const centre = (view.scrollLeft + view.clientWidth / 2) / view.scrollWidth;
       this.#zoom(2 ** target.value);
       view.scrollLeft = centre * view.scrollWidth - view.clientWidth / 2;
@@ -114,16 +135,16 @@ export class Lanes {
   }
 
   #zoom(factor) {
-    this.#sheet.style.setProperty("--zoom", factor);
+    this.#chart.style.setProperty("--zoom", factor);
     const least = this.#seconds / factor / TICKS_IN_VIEW;
     const step = TICK_SECONDS.find((seconds) => seconds >= least) ?? least;
     const tick = (_, index) =>
       h("span", { "--start": (index * step) / this.#seconds }, clock(index * step));
-    fill(this.#ruler, Array.from({ length: Math.round(this.#seconds / step) }, tick));
+    setChildren(this.#ruler, Array.from({ length: Math.round(this.#seconds / step) }, tick));
   }
 }
 
-/** A lane is one tab stop, however many turns it has. */
+/** A track is one tab stop, however many turns it has. */
 function moveBetweenTurns(event) {
   const { target: turn, currentTarget: track } = event;
   const next = {

@@ -1,7 +1,7 @@
 import { h } from "../dom.js";
 
 /** Plays a file from memory, which it lets go of when `signal` aborts. */
-export function player(file, signal) {
+export function audioPlayer(file, signal) {
   const src = URL.createObjectURL(file);
   const audio = h("audio", { src, controls: true, "aria-label": file.name });
   signal.addEventListener("abort", () => {

@@ -4,7 +4,7 @@ import { toInt16 } from "./wav.js";
 
 const BLOCK_SAMPLES = Math.round(sampleRate * 0.05);
 
-class Tap extends AudioWorkletProcessor {
+class PcmProcessor extends AudioWorkletProcessor {
   #block = new Int16Array(BLOCK_SAMPLES);
   #filled = 0;
 
@@ -20,4 +20,4 @@ class Tap extends AudioWorkletProcessor {
   }
 }
 
-registerProcessor("tap", Tap);
+registerProcessor("pcm", PcmProcessor);

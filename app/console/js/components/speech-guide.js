@@ -1,17 +1,16 @@
-// What enrolling a speaker and adding to one have in common.
+// What to say when enrolling, and for how long.
 
-import { button, h, withCode } from "../dom.js";
+import { h } from "../dom.js";
 import { duration } from "../format.js";
-import { note } from "./states.js";
 
 const ENOUGH_SPEECH_SECONDS = 10;
 const MAX_RECORDING_SECONDS = 90;
 
-export function isTooLong(levels) {
-  return levels.seconds >= MAX_RECORDING_SECONDS;
+export function isTooLong(meter) {
+  return meter.seconds >= MAX_RECORDING_SECONDS;
 }
 
-export function passage() {
+export function readingPassage() {
   return h(
     "figure.passage",
     h("figcaption", "Read this aloud, or say anything you like"),
@@ -26,7 +25,7 @@ export function passage() {
 }
 
 /** A bar that is full at enough speech. Only the service can measure what files hold. */
-export function speechBar() {
+export function speechProgress() {
   const bar = h("progress", { max: ENOUGH_SPEECH_SECONDS, "aria-label": "Speech gathered" });
   const caption = h("span");
   const update = (seconds, { unmeasured = false } = {}) => {
@@ -37,24 +36,5 @@ export function speechBar() {
       caption.textContent = `${Math.floor(seconds)} of ${duration(ENOUGH_SPEECH_SECONDS)} of speech`;
   };
   update(0);
-  return { element: h("div.speech-bar", bar, caption), update };
-}
-
-export function adviceNotes(advice) {
-  const link = (id) => h("a", { href: `#/speakers/${id}` }, "Open that speaker");
-  return advice.map(({ message, speaker_id: id }) =>
-    note(withCode(message), id && [" ", link(id)]),
-  );
-}
-
-/** The ways past a refused recording. `resend` takes more form fields. */
-export function overrides({ code }, resend) {
-  const option = (label, fields) => button("button", () => resend(fields), label);
-  if (code === "different_voice") return [option("Add it anyway", { force: true })];
-  if (code !== "mixed_channels") return [];
-  return [
-    option("Use the left channel", { channel: 0 }),
-    option("Use the right channel", { channel: 1 }),
-    option("Mix them", { force: true }),
-  ];
+  return { element: h("div.speech-progress", bar, caption), update };
 }
