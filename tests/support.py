@@ -40,6 +40,14 @@ def cut(name, start, stop):
     return wav(samples(name)[round(start * RATE) : round(stop * RATE)])
 
 
+def phrase(name, start=0):
+    """Just enough of an example to enroll."""
+    return cut(name, start, start + 2.4)
+
+
+PHRASE = phrase("linda-3")
+
+
 def send(client, path, *audio, method="POST", headers=None, **fields):
     """Each audio is an example's name, or a file's bytes."""
     files = [("audio", clip(one) if isinstance(one, str) else one) for one in audio]

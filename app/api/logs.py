@@ -30,5 +30,6 @@ def configure_logging(level: str) -> None:
     handler = logging.StreamHandler()
     handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.captureWarnings(True)
     logging.getLogger("app").setLevel(level.upper())
     logging.getLogger("python_multipart").setLevel(logging.CRITICAL)

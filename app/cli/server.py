@@ -14,6 +14,7 @@ import uvicorn
 from fastapi import FastAPI
 from uvicorn.supervisors import Multiprocess
 
+from app.api.connections import HttpConnection, SocketConnection
 from app.api.logs import configure_logging
 from app.cli.local import load_settings
 from app.errors import AppError, Problem
@@ -21,7 +22,7 @@ from app.main import create_app
 from app.services.container import Services
 from app.services.metrics import SHARED_FOLDER_VARIABLE
 from app.services.warmup import warm_up
-from app.settings import MEGABYTE, Settings
+from app.settings import Settings
 
 UVICORN_OPTIONS: dict[str, Any] = {
     "log_config": None,
@@ -29,9 +30,9 @@ UVICORN_OPTIONS: dict[str, Any] = {
     "proxy_headers": False,  # or a header could pass a caller off as this machine
     "server_header": False,
     "lifespan": "on",
-    "ws_max_size": 4 * MEGABYTE,
+    "http": HttpConnection,
+    "ws": SocketConnection,
     "ws_ping_timeout": None,  # a pong waits behind a fast client's audio; idle streams are closed
-    "ws_per_message_deflate": False,  # audio does not deflate
     "timeout_keep_alive": 75,  # longer than a proxy's, so that the proxy is the one to close
     "timeout_graceful_shutdown": 25,
     "timeout_worker_healthcheck": 60,  # a busy machine is slow to start a worker

@@ -9,9 +9,8 @@ from starlette.routing import Mount
 
 from app.services.keys.access import Role
 from tests.fixtures.service import services_of
-from tests.support import cut, enroll, refusal, send
+from tests.support import PHRASE, cut, enroll, refusal, send
 
-WORD = cut("linda-3", 0, 1)
 PUBLIC = None
 # The least role of every route. A route that is missing here fails the first test.
 RULES = {
@@ -78,7 +77,7 @@ def attempt(client, route, token, speaker):
         return message.get("status", 200), message
     if method in {"POST", "PUT"} and "collections" not in path:
         fields = {"name": f"new {speaker['id']}"} if path == "/speakers" else {}
-        audio = [WORD] * (2 if path == "/compare" else 1)
+        audio = [PHRASE] * (2 if path == "/compare" else 1)
         if path.endswith("samples"):
             audio.append(cut("linda-3", 1, 2))
         reply = send(client, path, *audio, method=method, headers=bearer(token), **fields)
@@ -89,7 +88,7 @@ def attempt(client, route, token, speaker):
 
 
 def enroll_target(client):
-    return enroll(client, "linda", WORD, cut("linda-3", 1, 2))
+    return enroll(client, "linda", PHRASE, cut("linda-3", 1, 2))
 
 
 def test_every_route_has_a_rule(open_client):
@@ -119,7 +118,7 @@ def test_a_confined_key_learns_nothing_of_other_collections(client):
     assert client.get("/collections", headers=bearer(token)).json() == [
         {"name": "elsewhere", "speakers": 0}
     ]
-    assert send(client, "/speakers", WORD, name="linda", headers=bearer(token)).status_code == 403
+    assert send(client, "/speakers", PHRASE, name="linda", headers=bearer(token)).status_code == 403
     assert client.get("/speakers", headers=bearer(admin)).json()["items"] == [speaker]
 
 

@@ -11,9 +11,7 @@ from app.api.logs import JsonFormatter
 from app.services.keys.access import Role
 from app.storage import events, speakers
 from tests.fixtures.service import services_of
-from tests.support import cut, enroll, identify, refusal, send
-
-WORD = cut("linda-3", 0, 1)
+from tests.support import PHRASE, cut, enroll, identify, refusal, send
 
 
 def test_unknown_paths_and_methods_get_problem_documents(open_client):
@@ -64,8 +62,8 @@ def test_a_fault_is_logged_under_its_request_id_without_its_text(open_client, ca
 
 def test_metrics_time_each_stage_and_count_requests_by_pattern(open_client):
     client = open_client()
-    client.get(f"/speakers/{enroll(client, 'linda', WORD)['id']}")
-    identify(client, WORD, max_false_match_rate=1)
+    client.get(f"/speakers/{enroll(client, 'linda', PHRASE)['id']}")
+    identify(client, PHRASE, max_false_match_rate=1)
     for number in range(3):
         client.request(f"ODD{number}", f"/made-up-{number}")
     families = text_string_to_metric_families(client.get("/metrics").text)
@@ -82,16 +80,16 @@ def test_metrics_time_each_stage_and_count_requests_by_pattern(open_client):
 
 
 def test_the_audit_trail_says_which_key_changed_which_id(client):
-    first = enroll(client, "local", WORD)["id"]
+    first = enroll(client, "local", PHRASE)["id"]
     key, token = services_of(client).keys.create("app", Role.ADMIN)
     client.headers["Authorization"] = f"Bearer {token}"
-    second = enroll(client, "linda", WORD, collection="b")
+    second = enroll(client, "linda", PHRASE, collection="b")
     path = f"/speakers/{second['id']}"
     client.patch(path, json={"name": "Lin"})
     send(client, f"{path}/samples", cut("linda-3", 1, 2))
     client.delete(f"{path}/samples/{second['samples'][0]['id']}")
-    assert send(client, "/speakers", WORD, name="local").status_code == 409
-    identify(client, WORD)
+    assert send(client, "/speakers", PHRASE, name="local").status_code == 409
+    identify(client, PHRASE)
     client.delete(path)
 
     with services_of(client).database.read() as connection:

@@ -7,9 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
-from tests.support import RATE, cut, enroll, identify, refusal, samples, send, wav
+from tests.support import PHRASE, RATE, cut, enroll, identify, refusal, samples, send, wav
 
-WORD = cut("linda-3", 0, 1)
 NAMES = [
     "Zoë O'Brien",
     "李小龍",
@@ -33,13 +32,15 @@ def sample_ids(reply):
 
 
 def test_a_speaker_is_enrolled_read_changed_and_deleted(client):
-    reply = send(client, "/speakers", "linda-3", WORD, name=" linda ", metadata='{"team": "a"}')
+    reply = send(client, "/speakers", "linda-3", PHRASE, name=" linda ", metadata='{"team": "a"}')
     speaker, path = reply.json(), reply.headers["location"]
     assert (reply.status_code, path) == (201, f"/speakers/{UUID(speaker['id'])}")
     assert (speaker["name"], speaker["collection"]) == ("linda", "default")
     assert speaker["metadata"] == {"team": "a"}
     assert speaker["created_at"].endswith("Z")
-    assert [sample["seconds"] for sample in speaker["samples"]] == pytest.approx([3.8, 1], abs=0.1)
+    assert [sample["seconds"] for sample in speaker["samples"]] == pytest.approx(
+        [3.8, 2.4], abs=0.1
+    )
     heard = sum(sample["speech_seconds"] for sample in speaker["samples"])
     assert speaker["speech_seconds"] == pytest.approx(heard)
     assert client.get(path).json() == speaker
@@ -52,7 +53,7 @@ def test_a_speaker_is_enrolled_read_changed_and_deleted(client):
     deleted = client.delete(path)
     assert (deleted.status_code, deleted.content) == (204, b"")
     assert refusal(client.get(path)) == (404, "speaker_not_found")
-    assert enroll(client, "Linda", WORD)["id"] != speaker["id"]
+    assert enroll(client, "Linda", PHRASE)["id"] != speaker["id"]
 
 
 def test_an_unknown_id_is_404_on_every_route(client):
@@ -63,17 +64,17 @@ def test_an_unknown_id_is_404_on_every_route(client):
             client.patch(path, json={"name": "x"}),
             client.delete(path),
             client.delete(f"{path}/samples/{id_}"),
-            send(client, f"{path}/samples", WORD),
-            send(client, f"{path}/samples", WORD, method="PUT"),
-            send(client, f"{path}/verify", WORD),
+            send(client, f"{path}/samples", PHRASE),
+            send(client, f"{path}/samples", PHRASE, method="PUT"),
+            send(client, f"{path}/verify", PHRASE),
         ]
         assert set(map(refusal, replies)) == {(404, "speaker_not_found")}
 
 
 def test_a_taken_name_is_409_with_its_holder_however_it_is_encoded(client):
-    holder, other = enroll(client, "Zoë", WORD), enroll(client, "zoë", WORD)
+    holder, other = enroll(client, "Zoë", PHRASE), enroll(client, "zoë", PHRASE)
     for reply in (
-        send(client, "/speakers", WORD, name="Zoe\u0308"),
+        send(client, "/speakers", PHRASE, name="Zoe\u0308"),
         client.patch(f"/speakers/{other['id']}", json={"name": "Zoë "}),
     ):
         assert refusal(reply) == (409, "name_taken")
@@ -84,14 +85,16 @@ def test_a_taken_name_is_409_with_its_holder_however_it_is_encoded(client):
 
 def test_names_in_any_script_round_trip(client):
     for name in NAMES:
-        speaker = enroll(client, name, WORD, collection=name)
+        speaker = enroll(client, name, PHRASE, collection=name)
         assert (speaker["name"], speaker["collection"]) == (name, name)
         assert listed(client, collection=name, name=name) == [name]
-        assert identify(client, WORD, collection=name, among=name)["candidates"][0]["name"] == name
+        assert (
+            identify(client, PHRASE, collection=name, among=name)["candidates"][0]["name"] == name
+        )
 
 
 def test_any_text_and_metadata_is_kept_as_sent_or_refused(client):
-    path = f"/speakers/{enroll(client, 'linda', WORD)['id']}"
+    path = f"/speakers/{enroll(client, 'linda', PHRASE)['id']}"
     text = st.text(st.characters())
     values = st.recursive(
         st.none() | st.booleans() | st.integers() | st.floats() | text,
@@ -132,14 +135,14 @@ def test_any_text_and_metadata_is_kept_as_sent_or_refused(client):
     ids=lambda fields: ascii(fields)[:30],
 )
 def test_a_wrong_field_is_named_and_nothing_is_stored(open_client, fields):
-    reply = send(client := open_client(), "/speakers", WORD, **{"name": "linda"} | fields)
+    reply = send(client := open_client(), "/speakers", PHRASE, **{"name": "linda"} | fields)
     assert refusal(reply) == (422, "invalid_request")
     assert next(iter(fields)) in reply.json()["detail"]
     assert client.get("/collections").json() == [{"name": "default", "speakers": 0}]
 
 
 def test_a_wrong_patch_changes_nothing(open_client):
-    speaker = enroll(client := open_client(), "linda", WORD)
+    speaker = enroll(client := open_client(), "linda", PHRASE)
     path = f"/speakers/{speaker['id']}"
     for body in ("", "[]", "\xff", '{"collection": "b"}', '{"name": "ok", "metadata": {"a": NaN}}'):
         assert refusal(client.patch(path, content=body)) == (422, "invalid_request")
@@ -147,11 +150,16 @@ def test_a_wrong_patch_changes_nothing(open_client):
 
 
 def test_collections_are_apart(client):
-    enroll(client, "linda", WORD)
-    other = enroll(client, "linda", WORD, collection="b")
+    enroll(client, "linda", PHRASE)
+    other = enroll(client, "linda", PHRASE, collection="b")
     assert client.get("/speakers?collection=b").json()["items"] == [other]
-    assert [c["id"] for c in identify(client, WORD, collection="b")["candidates"]] == [other["id"]]
-    assert refusal(send(client, "/identify", WORD, collection="c")) == (404, "collection_not_found")
+    assert [c["id"] for c in identify(client, PHRASE, collection="b")["candidates"]] == [
+        other["id"]
+    ]
+    assert refusal(send(client, "/identify", PHRASE, collection="c")) == (
+        404,
+        "collection_not_found",
+    )
     assert client.get("/collections").json() == [
         {"name": "b", "speakers": 1},
         {"name": "default", "speakers": 1},
@@ -159,11 +167,11 @@ def test_collections_are_apart(client):
 
 
 def test_paging_misses_nobody_while_speakers_come_and_go(client):
-    ids = [enroll(client, name, WORD)["id"] for name in "edcba"]
+    ids = [enroll(client, name, PHRASE)["id"] for name in "edcba"]
     first = client.get("/speakers?limit=2").json()
     assert ([speaker["id"] for speaker in first["items"]], first["total"]) == (ids[:2], 5)
     client.delete(f"/speakers/{ids[1]}")
-    enroll(client, "z", WORD)
+    enroll(client, "z", PHRASE)
     assert listed(client, limit=2, cursor=first["next_cursor"]) == ["c", "b"]
     rest = client.get("/speakers", params={"limit": 4, "cursor": first["next_cursor"]}).json()
     assert ([speaker["name"] for speaker in rest["items"]], rest["next_cursor"]) == (
@@ -176,7 +184,7 @@ def test_paging_misses_nobody_while_speakers_come_and_go(client):
 
 def test_name_is_exact_and_search_is_a_literal_part_in_any_case(client):
     for name in ("Élodie", "100%", "Лена"):
-        enroll(client, name, WORD)
+        enroll(client, name, PHRASE)
     assert listed(client, name="élodie") == []
     for search, name in (("éLO", "Élodie"), ("%", "100%"), ("лЕН", "Лена")):
         assert listed(client, search=search) == [name]
@@ -184,19 +192,19 @@ def test_name_is_exact_and_search_is_a_literal_part_in_any_case(client):
 
 
 def test_blank_query_fields_count_as_absent(open_client):
-    enroll(client := open_client(), "linda", WORD)
+    enroll(client := open_client(), "linda", PHRASE)
     assert listed(client, collection="", limit="", cursor="", search="") == ["linda"]
     # A script that looks up an empty name, to delete what it finds, must find nobody.
     assert refusal(client.get("/speakers?name=")) == (422, "invalid_request")
 
 
 def test_samples_are_added_once_replaced_and_deleted(client):
-    speaker = enroll(client, "linda", WORD, WORD)
+    speaker = enroll(client, "linda", PHRASE, PHRASE)
     path, (first,) = f"/speakers/{speaker['id']}/samples", speaker["samples"]
-    second, third = cut("linda-3", 1, 2), cut("linda-3", 2, 3)
+    second, third = cut("linda-3", 1, 2), cut("linda-3", 2, 3.5)
     before = identify(client, third)
 
-    both = sample_ids(send(client, path, WORD, second))
+    both = sample_ids(send(client, path, PHRASE, second))
     assert len(both) == 2 and both[0] == first["id"]
     assert sample_ids(send(client, path, second)) == both
     assert identify(client, third)["candidates"] != before["candidates"]
@@ -212,14 +220,14 @@ def test_samples_are_added_once_replaced_and_deleted(client):
 
 
 def test_a_sample_cannot_be_deleted_through_another_speaker(client):
-    owner, other = enroll(client, "a", WORD, cut("linda-3", 1, 2)), enroll(client, "b", WORD)
+    owner, other = enroll(client, "a", PHRASE, cut("linda-3", 1, 2)), enroll(client, "b", PHRASE)
     reply = client.delete(f"/speakers/{other['id']}/samples/{owner['samples'][0]['id']}")
     assert refusal(reply) == (404, "sample_not_found")
 
 
 @pytest.mark.parametrize("method", ["POST", "PUT"])
 def test_one_bad_file_refuses_them_all_and_is_named(client, method):
-    speaker = enroll(client, "linda", WORD)
+    speaker = enroll(client, "linda", PHRASE)
     before = identify(client, "linda-3")
     not_numbers = wav(np.concatenate([samples("linda-3"), [np.nan]]), subtype="FLOAT")
     reply = send(
@@ -240,7 +248,7 @@ def test_advice_says_what_a_recording_lacks(open_client):
     client, speech = open_client(), samples("linda-3")
     noise = np.random.default_rng(0).normal(0, speech.std() / 3, len(speech))
     assert advice(enroll(client, "good", "linda-1", collection="a")) == {}
-    assert "more_speech" in advice(enroll(client, "brief", WORD))
+    assert "more_speech" in advice(enroll(client, "brief", PHRASE))
     assert "less_noise" in advice(enroll(client, "noisy", wav(speech + noise)))
     loud = enroll(client, "loud", wav(np.clip(speech * 20, -1, 1)))
     assert advice(loud)["clipping"]["sample_id"] == loud["samples"][0]["id"]
@@ -248,7 +256,7 @@ def test_advice_says_what_a_recording_lacks(open_client):
 
 def test_a_voice_that_is_already_enrolled_is_reported_once(open_client):
     first = enroll(client := open_client(), "linda")
-    second = enroll(client, "twin", "linda-2")
+    second = enroll(client, "again", "linda-2")
     assert advice(second)["already_enrolled"]["speaker_id"] == first["id"]
     assert "linda" not in client.get(f"/speakers/{second['id']}").text
 

@@ -9,9 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import RATE, clip, cut, enroll, identify, refusal, samples, send
+from tests.support import PHRASE, RATE, clip, enroll, identify, refusal, samples, send
 
-WORD = cut("linda-3", 0, 1)
 BAD_FILES = {
     "digital_silence.wav": "silent_audio",
     "empty.wav": "empty_audio",
@@ -61,14 +60,14 @@ def test_every_ordinary_format_gives_the_sources_length_and_speaker(open_client,
 
 
 def test_every_bad_file_gets_its_cause_and_nothing_is_stored(client, shared):
-    speaker = enroll(client, "linda", WORD)
-    path, before = f"/speakers/{speaker['id']}", identify(client, WORD)
+    speaker = enroll(client, "linda", PHRASE)
+    path, before = f"/speakers/{speaker['id']}", identify(client, PHRASE)
     for name, code in BAD_FILES.items():
         bad = (shared / "formats/bad" / name).read_bytes()
         replies = [
             send(client, "/speakers", bad, name=name),
             send(client, "/identify", bad),
-            send(client, "/compare", WORD, bad),
+            send(client, "/compare", PHRASE, bad),
             send(client, f"{path}/verify", bad),
             send(client, f"{path}/samples", bad),
             send(client, f"{path}/samples", bad, method="PUT"),
@@ -76,7 +75,7 @@ def test_every_bad_file_gets_its_cause_and_nothing_is_stored(client, shared):
         ]
         assert set(map(refusal, replies)) == {(422, code)}, name
     assert client.get("/speakers").json()["items"] == [speaker]
-    assert identify(client, WORD) == before
+    assert identify(client, PHRASE) == before
 
 
 def test_a_spoken_digit_enrolls_and_identifies_with_the_classic_engines(open_client, shared):
@@ -95,10 +94,10 @@ def test_a_spoken_digit_enrolls_and_identifies_with_the_classic_engines(open_cli
 @pytest.mark.parametrize(
     "request_",
     [
-        {"json": {"audio": b64encode(WORD).decode()}},
-        {"data": {"audio": b64encode(WORD).decode()}},
-        {"content": b64encode(WORD), "headers": {"Content-Type": "text/plain"}},
-        {"files": {"file": WORD}},
+        {"json": {"audio": b64encode(PHRASE).decode()}},
+        {"data": {"audio": b64encode(PHRASE).decode()}},
+        {"content": b64encode(PHRASE), "headers": {"Content-Type": "text/plain"}},
+        {"files": {"file": PHRASE}},
         {"files": {"audio": (None, "speech.wav")}},
         {},
     ],
@@ -114,7 +113,7 @@ def test_audio_sent_the_wrong_way_is_told_the_right_one(open_client, path, reque
 def test_each_call_takes_its_number_of_files(open_client):
     client = open_client()
     for path, count in (("/identify", 2), ("/compare", 1), ("/compare", 3)):
-        reply = send(client, path, *[WORD] * count)
+        reply = send(client, path, *[PHRASE] * count)
         assert refusal(reply) == (422, "invalid_request")
         assert f"not {count}." in reply.json()["detail"]
 
@@ -123,7 +122,7 @@ def test_a_form_that_is_cut_short_is_not_half_obeyed(open_client):
     client = open_client()
     parts = (
         (b"name=name", b"linda"),
-        (b"name=audio; filename=\xff", WORD),
+        (b"name=audio; filename=\xff", PHRASE),
         (b"name=collection", b"b"),
     )
     assert refusal(form(client, *parts, end=b"")) == (400, "malformed_request")
@@ -133,12 +132,12 @@ def test_a_form_that_is_cut_short_is_not_half_obeyed(open_client):
 
 @pytest.mark.parametrize("content_type", ["multipart/form-data", "multipart/form-data; boundary=x"])
 def test_a_broken_form_is_400(open_client, content_type):
-    reply = open_client().post("/identify", content=WORD, headers={"Content-Type": content_type})
+    reply = open_client().post("/identify", content=PHRASE, headers={"Content-Type": content_type})
     assert refusal(reply) == (400, "malformed_request")
 
 
 def test_fields_can_come_as_files_and_blank_ones_count_as_absent(open_client):
-    files = {"audio": WORD, "metadata": ("m.json", '{"é": 1}'.encode())}
+    files = {"audio": PHRASE, "metadata": ("m.json", '{"é": 1}'.encode())}
     fields = {"name": "linda", "engine": "", "channel": "", "collection": ""}
     speaker = open_client().post("/speakers", data=fields, files=files).json()
     assert (speaker["metadata"], speaker["collection"]) == ({"é": 1}, "default")
@@ -148,13 +147,13 @@ def test_an_m4a_in_an_unknown_codec_is_refused(open_client):
     unknown = encoded("mp4", "aac").replace(b"mp4a", b"zzzz").replace(b"esds", b"free")
     client = open_client()
     assert refusal(send(client, "/identify", unknown))[0] == 422
-    identify(client, WORD)
+    identify(client, PHRASE)
 
 
 def test_cut_and_damaged_files_never_fail_the_service(open_client, scale):
-    enroll(client := open_client(), "linda", WORD)
+    enroll(client := open_client(), "linda", PHRASE)
     kinds = [("mp3", "mp3"), ("mp4", "aac"), ("flac", "flac"), ("webm", "libopus")]
-    originals = [WORD, clip("linda-3"), *(encoded(*kind) for kind in kinds)]
+    originals = [PHRASE, clip("linda-3"), *(encoded(*kind) for kind in kinds)]
     places = st.integers(0, 100) | st.integers(-700, 3000)
 
     @settings(max_examples=scale(80, 2000))

@@ -17,10 +17,9 @@ import psutil
 import pytest
 
 from app.settings import MEGABYTE, Settings
-from tests.support import RATE, cut, enroll, identify, samples, send, wav
+from tests.support import PHRASE, RATE, enroll, identify, samples, send, wav
 
 LIMITS = Settings.model_construct()
-WORD = cut("linda-3", 0, 1)
 SPEECH = samples("linda-3")[: RATE // 4]
 
 
@@ -70,7 +69,7 @@ def upload(server, path, size, *, chunked):
 
 def test_ten_times_each_limit_is_refused_quickly(server, scale, report):
     client = server.client
-    path = f"/speakers/{enroll(client, 'linda', WORD)['id']}/samples"
+    path = f"/speakers/{enroll(client, 'linda', PHRASE)['id']}/samples"
     size, timeline_size = 10 * LIMITS.max_upload_bytes, 10 * LIMITS.max_timeline_upload_bytes
 
     def post(path, *audio, **fields):
@@ -85,12 +84,12 @@ def test_ten_times_each_limit_is_refused_quickly(server, scale, report):
             "/identify", wav(np.stack([SPEECH] * 10 * LIMITS.max_channels, 1))
         ),
         "sample_rate": lambda: post("/identify", wav(SPEECH, 10 * LIMITS.max_sample_rate)),
-        "files": lambda: post("/speakers", *[WORD] * 10 * LIMITS.max_files, name="a"),
-        "files as samples": lambda: post(path, *[WORD] * 10 * LIMITS.max_samples_per_speaker),
-        "name_length": lambda: post("/speakers", WORD, name="a" * 10 * LIMITS.max_name_length),
+        "files": lambda: post("/speakers", *[PHRASE] * 10 * LIMITS.max_files, name="a"),
+        "files as samples": lambda: post(path, *[PHRASE] * 10 * LIMITS.max_samples_per_speaker),
+        "name_length": lambda: post("/speakers", PHRASE, name="a" * 10 * LIMITS.max_name_length),
         "metadata_bytes": lambda: post(
             "/speakers",
-            WORD,
+            PHRASE,
             name="a",
             metadata=json.dumps({"a": "a" * 10 * LIMITS.max_metadata_bytes}),
         ),
@@ -109,13 +108,13 @@ def test_ten_times_each_limit_is_refused_quickly(server, scale, report):
         seconds[name] = cost.seconds
     report(cpu_seconds=seconds, peak_mb=cost.peak_mb)
     assert max(seconds.values()) < 2, seconds
-    assert identify(client, WORD)["candidates"]
+    assert identify(client, PHRASE)["candidates"]
 
 
 def test_time_and_memory_grow_linearly_up_to_the_limit(server, scale, report):
     longest = scale(300, LIMITS.max_audio_seconds)
     with measured(server) as idle:
-        enroll(server.client, "linda", WORD)
+        enroll(server.client, "linda", PHRASE)
     costs = []
     for seconds in (longest / 4, longest):
         audio = wav(np.resize(samples("linda-1"), int(seconds * RATE)))

@@ -8,9 +8,8 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from schemathesis import checks
 
-from tests.support import cut, enroll
+from tests.support import PHRASE, enroll
 
-WORD = cut("linda-3", 0.2, 0.8)
 CHECKS = [
     checks.not_a_server_error,
     checks.status_code_conformance,
@@ -27,7 +26,7 @@ def test_no_request_fails_the_service_or_departs_from_the_docs(
     with requests.Session() as session:
         session.trust_env = False
         for result in schema.get_all_operations():
-            speaker = enroll(server.client, result.ok().label, WORD)
+            speaker = enroll(server.client, result.ok().label, PHRASE)
             statuses += fuzz(result.ok(), server.url, session, speaker, scale(8, 100))
     report(statuses=dict(statuses))
     assert statuses.keys() >= {200, 404, 422}
@@ -54,4 +53,4 @@ def make_realistic(case, speaker):
         case.path_parameters["id"] = speaker["id"]
     if isinstance(case.body, dict) and "audio" in case.body:
         audio = case.body["audio"]
-        case.body["audio"] = [WORD] * len(audio) if isinstance(audio, list) else WORD
+        case.body["audio"] = [PHRASE] * len(audio) if isinstance(audio, list) else PHRASE

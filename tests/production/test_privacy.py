@@ -5,9 +5,8 @@ import os
 
 import psutil
 
-from tests.support import cut, enroll, send
+from tests.support import PHRASE, enroll, send
 
-WORD = cut("linda-3", 0, 1)
 NETWORK_WATCH = """
 import os, sys
 notes = open(os.environ["NETWORK_NOTES"], "a", buffering=1)
@@ -21,13 +20,13 @@ sys.addaudithook(watch)
 def work_out(client):
     """Good and bad requests, with the word Secret wherever a user's text can go."""
     where = {"collection": "SecretTeam"}
-    speaker = enroll(client, "SecretName", WORD, metadata='{"a": "SecretNote"}', **where)
+    speaker = enroll(client, "SecretName", PHRASE, metadata='{"a": "SecretNote"}', **where)
     path = f"/speakers/{speaker['id']}"
-    send(client, "/speakers", WORD, name="SecretName", **where)
+    send(client, "/speakers", PHRASE, name="SecretName", **where)
     for route in ("/identify", "/timeline"):
-        send(client, route, WORD, among="SecretName", max_false_match_rate=1, **where)
-    send(client, "/identify", WORD, engine="vq:plp", **where)
-    send(client, "/identify", WORD, engine="SecretEngine")
+        send(client, route, PHRASE, among="SecretName", max_false_match_rate=1, **where)
+    send(client, "/identify", PHRASE, engine="vq:plp", **where)
+    send(client, "/identify", PHRASE, engine="SecretEngine")
     client.post("/identify?among=SecretName", files={"audio": ("SecretFile.wav", b"SecretBytes")})
     broken_form = {"Content-Type": "multipart/form-data; boundary=x"}
     client.post("/identify", content=b"SecretBytes", headers=broken_form)

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 
 from app.engines import classic
 from app.scoring.bands import Band
+from app.scoring.calibration import Calibration
 from app.scoring.cohort import measure_cohort
 from app.scoring.gallery import Gallery
 from app.scoring.impostors import Evidence, ImpostorModel
-from app.scoring.registry import BUILT_IN_MODELS, shipped_calibration
+from app.scoring.registry import BUILT_IN_MODELS
 from app.scoring.voiceprints import ImpostorQuery, Unusable, Voiceprint
 
 SIZE = 80  # random unit vectors of this size spread as CAM++'s strangers do
@@ -21,7 +22,7 @@ class Cosine:
         return voiceprints @ query
 
 
-class AudioQuality:
+class FixedQuery:
     seconds, band = 2.5, Band.WIDE
 
     def __init__(self, vector):
@@ -43,7 +44,7 @@ class World:
         self.microphone = microphone * self.direction()
         self.impostor_queries = {}
         self.gallery = Gallery(
-            Cosine(), shipped_calibration("campplus"), lambda _: self.impostor_queries
+            Cosine(), Calibration.shipped("campplus"), lambda _: self.impostor_queries
         )
 
     def direction(self):
@@ -66,7 +67,7 @@ class World:
         return people
 
     def named(self, person, rate=0.01, among=None):
-        match = self.gallery.search(AudioQuality(self.say(person)), 1, among).speaker(rate)
+        match = self.gallery.search(FixedQuery(self.say(person)), 1, among).speaker(rate)
         return match and match.name
 
 
@@ -97,8 +98,8 @@ def test_one_person_under_several_names_is_still_named(names, others):
     world.populate(others)
     person = world.direction()
     for number in range(names):
-        world.enroll(f"twin {number}", unit(person + 0.4 * world.direction()))
-    assert np.mean([str(world.named(person)).startswith("twin") for _ in range(100)]) > 0.95
+        world.enroll(f"duplicate {number}", unit(person + 0.4 * world.direction()))
+    assert np.mean([str(world.named(person)).startswith("duplicate") for _ in range(100)]) > 0.95
     assert np.mean([world.named(world.direction()) is not None for _ in range(300)]) <= 0.02
 
 
@@ -112,7 +113,7 @@ def test_a_rate_of_one_names_the_best_candidate_however_poor():
 def test_searching_fewer_speakers_makes_a_score_more_telling():
     world = World()
     people = world.populate(50)
-    query = AudioQuality(unit(people["00007"] + 1.5 * world.direction()))
+    query = FixedQuery(unit(people["00007"] + 1.5 * world.direction()))
     everyone, few = (
         world.gallery.search(query, 1, among).matches[0] for among in (None, {"00007"})
     )
@@ -123,7 +124,7 @@ def test_searching_fewer_speakers_makes_a_score_more_telling():
 @given(st.lists(st.tuples(st.sampled_from("abcdefgh"), st.sampled_from("wnux")), max_size=40))
 def test_a_changed_gallery_answers_as_a_fresh_one(changes):
     world, state = World(), {}
-    query = AudioQuality(world.direction())
+    query = FixedQuery(world.direction())
     for name, change in changes:
         if change == "x":
             world.gallery.remove(name)
@@ -149,9 +150,9 @@ def test_a_changed_gallery_answers_as_a_fresh_one(changes):
     )
 
 
-def test_a_cohort_measures_strangers_and_leaves_twins_out():
+def test_a_cohort_measures_strangers_and_leaves_duplicates_out():
     scores = np.array([[6, 5, -1], [5, 6, 0], [1, 2, 6]], np.float32)
-    cohort = measure_cohort(scores, np.arange(3))
+    cohort = measure_cohort(scores, np.arange(3), duplicate_score=3)
     assert list(cohort.members) == [0, 2]
     assert (cohort.mean, cohort.upper_deviation) == (0, 1)
 
@@ -170,4 +171,4 @@ def test_rates_follow_the_normal_tables(tail, score, searched, rate):
 
 def test_every_engine_has_a_calibration_of_its_own():
     names = [*BUILT_IN_MODELS, *classic.NAMES]
-    assert len({shipped_calibration(name).model_dump_json() for name in names}) == len(names)
+    assert len({Calibration.shipped(name).model_dump_json() for name in names}) == len(names)

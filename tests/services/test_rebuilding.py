@@ -5,16 +5,14 @@ from threading import Event
 
 import numpy as np
 import pytest
-from app.services.speakers.profiles import ProfileBuilder
 
 from app.audio.flac import encode_flac
 from app.scoring import registry
 from app.services.recognition import galleries
+from app.services.speakers.voiceprints import VoiceprintBuilder
 from app.storage import tables
 from tests.fixtures.service import services_of
-from tests.support import RATE, cut, enroll, identify, refusal, send
-
-WORD = cut("linda-3", 0, 1)
+from tests.support import PHRASE, RATE, enroll, identify, phrase, refusal, send
 
 
 @pytest.fixture
@@ -24,21 +22,25 @@ def built(monkeypatch):
     class Names(list):
         go = Event()
 
-    names, build = Names(), ProfileBuilder.build
+    names, save, build = Names(), VoiceprintBuilder.save, VoiceprintBuilder.build
 
-    def watched(self, recognizer, speaker, at_hand):
+    def waiting(self, *arguments):
         assert names.go.wait(60)
+        return build(self, *arguments)
+
+    def watched(self, connection, speaker, *arguments):
         names.append(speaker.name)
-        return build(self, recognizer, speaker, at_hand)
+        save(self, connection, speaker, *arguments)
 
     names.go.set()
-    monkeypatch.setattr(ProfileBuilder, "build", watched)
+    monkeypatch.setattr(VoiceprintBuilder, "build", waiting)
+    monkeypatch.setattr(VoiceprintBuilder, "save", watched)
     yield names
     names.go.set()
 
 
 def enroll_three(client):
-    return [enroll(client, name, cut(f"{name}-2", 0, 1)) for name in ("linda", "john", "stranger")]
+    return [enroll(client, name, phrase(f"{name}-2")) for name in ("linda", "john", "stranger")]
 
 
 def execute(client, statement):
@@ -57,41 +59,41 @@ def execute(client, statement):
 )
 def test_a_search_rebuilds_once_and_gives_the_same_scores(open_client, database_url, built, damage):
     enroll_three(first := open_client(database_url=database_url))
-    expected = identify(first, WORD)
+    expected = identify(first, PHRASE)
     execute(first, damage)
     built.clear()
     for _ in range(2):
-        assert identify(open_client(database_url=database_url), WORD) == expected
+        assert identify(open_client(database_url=database_url), PHRASE) == expected
     assert sorted(built) == ["john", "linda", "stranger"]
 
 
 def test_rebuild_serves_a_new_version_and_drops_the_old(open_client, monkeypatch, built):
     enroll_three(open_client())
-    monkeypatch.setattr(registry, "PROFILE_VERSION", "next")
+    monkeypatch.setattr(registry, "TEMPLATE_VERSION", "next")
     services = services_of(client := open_client())
     assert [services.models.rebuild(None, lambda *_: None) for _ in range(2)] == [3, 0]
     built.clear()
-    assert len(identify(client, WORD)["candidates"]) == 3
+    assert len(identify(client, PHRASE)["candidates"]) == 3
     assert built == []
     with services.database.read() as connection:
         assert len(connection.execute(tables.voiceprints.select()).all()) == 3
 
 
 def test_a_long_rebuild_goes_on_in_the_background(client, built, monkeypatch):
-    monkeypatch.setattr(galleries, "PATIENCE_SECONDS", 0)
-    monkeypatch.setattr(galleries, "GLANCE_SECONDS", 0.01)
+    monkeypatch.setattr(galleries, "MAX_WAIT_SECONDS", 0)
+    monkeypatch.setattr(galleries, "POLL_SECONDS", 0.01)
     gone, *_ = enroll_three(client)
     built.go.clear()
 
-    reply = send(client, "/identify", WORD, engine="vq:mfcc")
+    reply = send(client, "/identify", PHRASE, engine="vq:mfcc")
     assert refusal(reply) == (503, "rebuilding")
     assert (reply.json()["done"], reply.json()["total"]) == (0, 3)
     assert int(reply.headers["retry-after"]) >= 1
     assert client.delete(f"/speakers/{gone['id']}").status_code == 204
-    assert len(identify(client, WORD)["candidates"]) == 2
+    assert len(identify(client, PHRASE)["candidates"]) == 2
 
     built.go.set()
-    while (reply := send(client, "/identify", WORD, engine="vq:mfcc")).status_code == 503:
+    while (reply := send(client, "/identify", PHRASE, engine="vq:mfcc")).status_code == 503:
         time.sleep(0.02)
     assert {candidate["name"] for candidate in reply.json()["candidates"]} == {"john", "stranger"}
     assert reply.json()["skipped"] == []
@@ -100,16 +102,16 @@ def test_a_long_rebuild_goes_on_in_the_background(client, built, monkeypatch):
 def test_verifying_rebuilds_one_speaker(client, built):
     _, john, _ = enroll_three(client)
     built.clear()
-    assert send(client, f"/speakers/{john['id']}/verify", WORD, engine="vq:mfcc").is_success
+    assert send(client, f"/speakers/{john['id']}/verify", PHRASE, engine="vq:mfcc").is_success
     assert built == ["john"]
 
 
 def test_new_samples_outdate_the_voiceprints_of_every_engine(client):
-    speaker = enroll(client, "linda", WORD)
-    identify(client, WORD, engine="vq:mfcc")
+    speaker = enroll(client, "linda", PHRASE)
+    identify(client, PHRASE, engine="vq:mfcc")
     send(client, f"/speakers/{speaker['id']}/samples", "john-3", method="PUT", force=True)
     enroll(client, "fresh", "john-3", engine="vq:mfcc")
-    changed, fresh = identify(client, WORD, engine="vq:mfcc")["candidates"]
+    changed, fresh = identify(client, PHRASE, engine="vq:mfcc")["candidates"]
     assert changed["score"] == pytest.approx(fresh["score"])
 
 
@@ -119,13 +121,13 @@ def test_a_speaker_whose_audio_cannot_be_used_is_skipped_until_it_is_replaced(cl
     execute(client, tables.samples.update().filter_by(speaker_id=linda["id"]).values(flac=flac))
     path = f"/speakers/{linda['id']}"
 
-    answer = identify(client, WORD, engine="vq:mfcc")
+    answer = identify(client, PHRASE, engine="vq:mfcc")
     assert len(answer["candidates"]) == 2
     assert [(item["id"], item["name"]) for item in answer["skipped"]] == [(linda["id"], "linda")]
-    assert refusal(send(client, f"{path}/verify", WORD, engine="vq:mfcc"))[0] == 422
+    assert refusal(send(client, f"{path}/verify", PHRASE, engine="vq:mfcc"))[0] == 422
 
     assert send(client, f"{path}/samples", "linda-3", method="PUT").is_success
-    answer = identify(client, WORD, engine="vq:mfcc")
+    answer = identify(client, PHRASE, engine="vq:mfcc")
     assert (len(answer["candidates"]), answer["skipped"]) == (3, [])
 
 
@@ -137,10 +139,10 @@ def test_only_so_many_galleries_stay_in_memory(open_client, monkeypatch):
         return services.galleries.live(collection, services.registry.get())
 
     for collection in "abc":
-        enroll(client, "linda", WORD, collection=collection)
+        enroll(client, "linda", PHRASE, collection=collection)
     a, b = live("a"), live("b")
     assert live("made up") is not live("made up")
     assert live("a") is a
     live("c")
     assert live("a") is a and live("b") is not b
-    assert len(identify(client, WORD, collection="b")["candidates"]) == 1
+    assert len(identify(client, PHRASE, collection="b")["candidates"]) == 1

@@ -20,7 +20,7 @@ from app.services.keys.access import COMMAND_LINE
 from app.services.speakers.transfer import Imported
 from app.storage import events, speakers
 from tests.fixtures.service import services_of
-from tests.support import RATE, ROOT, cut, enroll, identify, send, wav
+from tests.support import RATE, ROOT, cut, enroll, identify, phrase, send, wav
 
 ARCHIVE = ROOT / "tests/data/version-1/export.zip"
 
@@ -197,7 +197,7 @@ def test_an_export_holds_up_no_erasure_and_omits_who_was_erased(client, tmp_path
 
 
 def test_samples_replaced_during_an_export_come_out_whole(client, tmp_path, monkeypatch):
-    speaker = enroll(client, "linda", cut("linda-2", 0, 1), cut("linda-2", 1, 2))
+    speaker = enroll(client, "linda", cut("linda-2", 0, 1), cut("linda-2", 1, 2.2))
     read_flac, reads = speakers.read_flac, []
 
     def replace_after_first_read(connection, sample_id):
@@ -220,7 +220,7 @@ def test_samples_replaced_during_an_export_come_out_whole(client, tmp_path, monk
 
 def test_a_name_passed_on_during_an_export_does_not_spoil_it(open_client, tmp_path):
     client = open_client()
-    first, second = (enroll(client, name, cut("linda-2", 0, 1))["id"] for name in "ab")
+    first, second = (enroll(client, name, phrase("linda-2"))["id"] for name in "ab")
 
     def rename(done, _total):
         if done == 1:
@@ -234,7 +234,7 @@ def test_a_name_passed_on_during_an_export_does_not_spoil_it(open_client, tmp_pa
 def test_others_write_while_an_import_decodes(client):
     def enroll_one(done, _total):
         with ThreadPoolExecutor() as pool:
-            pool.submit(enroll, client, f"meanwhile {done}", cut("john-2", 0, 1)).result()
+            pool.submit(enroll, client, f"meanwhile {done}", phrase("john-2")).result()
 
     load(client, on_progress=enroll_one)
     assert len(everyone(client)) == 4
@@ -242,7 +242,7 @@ def test_others_write_while_an_import_decodes(client):
 
 @pytest.mark.parametrize("name", ["Иван", "Ив\u200bан"], ids=ascii)
 def test_a_name_clash_in_the_last_speaker_imports_nobody(client, name):
-    enroll(client, name, cut("john-2", 0, 1), collection="guests")
+    enroll(client, name, phrase("john-2"), collection="guests")
     error = refused(client, ARCHIVE)
     assert error.problem is Problem.NAME_TAKEN
     assert "'Иван'" in error.detail

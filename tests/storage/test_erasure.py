@@ -62,7 +62,7 @@ def test_deleted_and_replaced_samples_leave_no_audio(open_client, tmp_path):
     client.delete(f"{path}/{speaker['samples'][0]['id']}")
     assert not traces([first], on_disk(folder))
     assert traces([second], on_disk(folder))
-    send(client, path, cut("linda-2", 4, 5.5), method="PUT")
+    send(client, path, cut("linda-2", 4, 7), method="PUT")
     assert not traces([second], on_disk(folder))
 
 
