@@ -43,6 +43,9 @@ def _as_form_schema(schema: dict[str, Any]) -> None:
             field["example"] = field.pop("examples", [[] if field["type"] == "array" else ""])[0]
 
 
+# Swagger UI's file picker and client generators know this form, and not FastAPI's newer one.
+BINARY = WithJsonSchema({"type": "string", "format": "binary"})
+AudioFile = Annotated[UploadFile, BINARY]
 Collection = Annotated[str, Field(description="A search never crosses collections.")]
 PageSize = Annotated[PositiveInt | None, BeforeValidator(lambda text: text or None)]
 JsonText = Annotated[
@@ -102,7 +105,7 @@ class AudioForm(BaseModel, extra="forbid", json_schema_extra=_as_form_schema):
 
 
 class SamplesForm(EngineOptions, AudioForm):
-    audio: list[UploadFile] = Field(min_length=1)
+    audio: list[AudioFile] = Field(min_length=1)
     force: bool = Field(False, description="Keep audio that would be refused as doubtful.")
 
 
@@ -115,11 +118,11 @@ class EnrollForm(SamplesForm):
 class VerifyForm(MatchOptions, AudioForm):
     takes_bare_body = True
 
-    audio: UploadFile
+    audio: AudioFile
 
 
 class CompareForm(MatchOptions, AudioForm):
-    audio: list[UploadFile] = Field(json_schema_extra={"minItems": 2, "maxItems": 2})
+    audio: list[AudioFile] = Field(json_schema_extra={"minItems": 2, "maxItems": 2})
 
     @field_validator("audio")
     @classmethod
@@ -132,13 +135,13 @@ class CompareForm(MatchOptions, AudioForm):
 class IdentifyForm(IdentifyOptions, AudioForm):
     takes_bare_body = True
 
-    audio: UploadFile
+    audio: AudioFile
 
 
 class TimelineForm(SearchOptions, AudioForm):
     takes_bare_body = True
 
-    audio: UploadFile
+    audio: AudioFile
     channel: Annotated[
         NonNegativeInt | Literal["each"] | None,
         WithJsonSchema({"type": "string", "pattern": r"^(\d*|each)$"}),
@@ -146,12 +149,10 @@ class TimelineForm(SearchOptions, AudioForm):
     voices: int | None = Field(
         None, ge=1, le=MAX_VOICES, description="How many people speak, if you know."
     )
-    transcript: Annotated[bytes | None, WithJsonSchema({"type": "string", "format": "binary"})] = (
-        Field(
-            None,
-            max_length=MAX_TRANSCRIPT_BYTES,
-            description="Whisper's JSON, SRT or WebVTT. The answer is then this file, with names.",
-        )
+    transcript: Annotated[bytes | None, BINARY] = Field(
+        None,
+        max_length=MAX_TRANSCRIPT_BYTES,
+        description="Whisper's JSON, SRT or WebVTT. The answer is then this file, with names.",
     )
     format: Literal["json", "rttm"] = Field("json", description="Of the answer.")
 

@@ -17,7 +17,7 @@ class SimilarityThresholds(BaseModel, frozen=True):
 
     ceiling: float = 1  # the cosine that counts as identical
     floor_within_recording: float = 0
-    floors_across_recordings: list[float] = [0, 0, 0, 0]  # by SECONDS of speech
+    floors_across_recordings: list[float] = [0, 0]  # for little speech, and for enough
 
 
 class Calibration(BaseModel, frozen=True):

@@ -29,13 +29,10 @@ class ScoreNormalization(BaseModel, frozen=True):
     spreads: list[list[float]]
 
     def standardize(self, scores: Floats, seconds: float, band: Band) -> Floats:
-        centre, spread = (at_length(table[band], seconds) for table in (self.centres, self.spreads))
+        length, lengths = np.log(max(seconds, SECONDS[0])), np.log(SECONDS)
+        tables = self.centres[band], self.spreads[band]
+        centre, spread = (float(np.interp(length, lengths, table)) for table in tables)
         return (scores - centre) / spread
-
-
-def at_length(values: Sequence[float], seconds: float) -> float:
-    """Interpolate in a table that has a value for each of SECONDS."""
-    return float(np.interp(np.log(max(seconds, SECONDS[0])), np.log(SECONDS), values))
 
 
 def fit_normalization(engine: Engine, groups: Sequence[Sequence[Member]]) -> ScoreNormalization:

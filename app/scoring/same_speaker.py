@@ -6,9 +6,10 @@ import numpy as np
 
 from app.scoring.bands import Band
 from app.scoring.embeddings import Embeddings
-from app.scoring.normalization import at_length
 from app.scoring.similarity import Similarity
 
+MIN_SPEECH_SECONDS = 2  # with less, a voice can be neither recognized nor told from another
+FLOOR_SECONDS = (1, 2.5)  # beyond that, the microphone and the room decide, and not the length
 MAX_SPLIT_PIECES = 12  # among more, any recording has a few odd ones
 MIN_PIECES_A_VOICE = 2
 
@@ -17,10 +18,13 @@ def same_speaker(
     similarity: Similarity, these: Embeddings, those: Embeddings, *, one_recording: bool = False
 ) -> bool:
     """One voice is more alike with more speech, and within one recording."""
+    if min(these.speech_seconds, those.speech_seconds) < MIN_SPEECH_SECONDS:
+        return True
     value, seconds = measure(similarity, these, those)
     if one_recording:
         return value >= similarity.thresholds.floor_within_recording
-    return value >= at_length(similarity.thresholds.floors_across_recordings, seconds)
+    floor = np.interp(seconds, FLOOR_SECONDS, similarity.thresholds.floors_across_recordings)
+    return bool(value >= floor)
 
 
 def measure(similarity: Similarity, these: Embeddings, those: Embeddings) -> tuple[float, float]:

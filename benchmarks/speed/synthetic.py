@@ -68,7 +68,7 @@ class SyntheticSpeakers:
     ) -> Iterator[tuple[dict, dict, dict]]:
         # The classic engines' impostor queries would fill gigabytes, and only the cohort's are ever read.
         small = len(self._impostor_queries[0]) < LARGE_QUERIES_BYTES
-        last_with_impostor_queries = max(ids if small else sorted(ids)[: 2 * COHORT_SIZE])
+        last_in_cohort = max(ids if small else sorted(ids)[: 2 * COHORT_SIZE])
         blends = rng.dirichlet(np.full(len(self._vectors), 0.3), len(ids)).astype(np.float32)
         measures = asdict(self._quality)
         for number, (id_, blend) in enumerate(zip(ids, blends, strict=True)):
@@ -94,7 +94,7 @@ class SyntheticSpeakers:
                     "narrowband": False,
                     "vectors": (blend @ self._vectors).tobytes(),
                     "impostor_queries": self._impostor_queries[blend.argmax()]
-                    if id_ <= last_with_impostor_queries
+                    if id_ <= last_in_cohort
                     else b"",
                 },
             )

@@ -41,13 +41,14 @@ def test_upload_bytes(open_client, chunked):
 
 def test_audio_seconds_of_one_file_and_of_all_together(open_client):
     client = open_client(max_audio_seconds=2)
-    enroll(client, "linda", PHRASE, cut("linda-3", 1, 2))
+    word = cut("linda-3", 0, 1)
+    enroll(client, "linda", word, cut("linda-3", 1, 2), force=True)
     identify(client, "linda-1", ranges="0-2")
     for reply in (
         send(client, "/identify", cut("linda-3", 0, 2.01)),
         send(client, "/identify", "linda-3"),
         client.post("/identify?encoding=mulaw&sample_rate=8000", content=PHRASE),
-        send(client, "/speakers", PHRASE, cut("linda-3", 1, 2.5), name="long"),
+        send(client, "/speakers", word, cut("linda-3", 1, 2.5), name="long"),
     ):
         assert refused_by(reply, "max_audio_seconds") == (413, "audio_too_long")
 
@@ -73,7 +74,7 @@ def test_files_a_request(open_client):
 
 def test_samples_a_speaker(open_client, database_url):
     client = open_client(database_url=database_url, max_samples_per_speaker=2)
-    words = [cut("linda-3", start, start + 1) for start in range(3)]
+    words = [cut("linda-3", start, start + 1.4) for start in range(3)]
     path = f"/speakers/{enroll(client, 'linda', *words[:2])['id']}/samples"
     for reply in (
         send(client, "/speakers", *words, name="more"),

@@ -29,8 +29,9 @@ def test_docs_work_offline_and_have_file_pickers(open_client, specification):
     )
     for path in ("/speakers", "/identify", "/compare", "/speakers/{id}/samples"):
         form = specification["paths"][path]["post"]["requestBody"]["content"]["multipart/form-data"]
-        audio = form["schema"]["properties"]["audio"]
-        assert audio.get("items", audio) == {"type": "string", "format": "binary"}
+        schema = specification["components"]["schemas"][form["schema"]["$ref"].split("/")[-1]]
+        audio = schema["properties"]["audio"]
+        assert audio.get("items", audio).items() >= {"type": "string", "format": "binary"}.items()
 
 
 @pytest.mark.parametrize(("given", "kept"), [("job-7.a", True), ("a b", False), ("x" * 65, False)])

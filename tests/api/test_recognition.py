@@ -86,7 +86,7 @@ def test_compare_takes_two_recordings_in_either_order_and_stores_nothing(client)
     )
     assert (same["match"], different["match"]) == (True, False)
     assert (same["score"], same["audio"]) == (swapped["score"], swapped["other_audio"])
-    assert client.get("/collections").json() == []
+    assert client.get("/collections").json() == [{"name": "default", "speakers": 0}]
 
 
 def test_channel_and_ranges_pick_one_person_out(pair):
@@ -168,7 +168,7 @@ def test_a_word_or_two_gives_an_answer_or_says_that_it_is_too_short(open_client,
     for seconds in (0.13, 0.3, 1, 2):
         audio = cut("linda-2", 1, 1 + seconds)
         for reply in (
-            send(client, "/speakers", audio, name=str(seconds)),
+            send(client, "/speakers", audio, name=str(seconds), force=True),
             send(client, "/identify", audio),
             send(client, "/compare", audio, audio),
         ):

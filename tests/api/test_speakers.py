@@ -7,7 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
-from tests.support import PHRASE, RATE, cut, enroll, identify, refusal, samples, send, wav
+from app.storage import speakers
+from tests.support import PHRASE, RATE, clip, cut, enroll, identify, refusal, samples, send, wav
+from training import augment, corpus
 
 NAMES = [
     "Zoë O'Brien",
@@ -282,7 +284,54 @@ def test_two_people_taking_turns_by_telephone_are_reported(open_client):
 
 
 def test_a_wrong_change_is_explained_in_the_terms_of_json(open_client):
-    reply = open_client().patch(f"/speakers/{uuid4()}", json={"collection": "b", "metadata": [1]})
-    assert refusal(reply) == (422, "invalid_request")
-    assert "collection: this call has no such field" in reply.json()["detail"]
-    assert "metadata: must be a JSON object" in reply.json()["detail"]
+    client = open_client()
+    for change, words in (
+        ({"collection": "b"}, "collection: this call has no such field"),
+        ({"metadata": [1]}, "metadata: must be a JSON object"),
+    ):
+        reply = client.patch(f"/speakers/{uuid4()}", json=change)
+        assert refusal(reply) == (422, "invalid_request")
+        assert words in reply.json()["detail"]
+
+
+def test_under_two_seconds_in_all_are_refused_unless_forced_or_for_a_classic_engine(open_client):
+    client, words = open_client(), [cut("linda-2", start, start + 0.8) for start in range(3)]
+    path = f"/speakers/{enroll(client, 'three words', *words)['id']}/samples"
+    for reply in (
+        send(client, "/speakers", *words[:2], name="two words"),
+        send(client, path, *words[:2], method="PUT"),
+    ):
+        assert refusal(reply) == (422, "too_little_speech")
+    enroll(client, "forced", words[0], force=True)
+    enroll(client, "classic", words[0], engine="vq:mfcc")
+
+
+def test_the_file_in_another_voice_is_flagged_by_its_name(open_client):
+    files = [("audio", (f"{name}.opus", clip(name))) for name in ("linda-2", "john-1", "linda-3")]
+    speaker = open_client().post("/speakers", data={"name": "linda"}, files=files).json()
+    names = {sample["id"]: sample["filename"] for sample in speaker["samples"]}
+    flagged = [one["sample_id"] for one in speaker["advice"] if one["code"] == "several_voices"]
+    assert [names[sample_id] for sample_id in flagged] == ["john-1.opus"]
+
+
+def test_changing_samples_reads_no_stored_audio(open_client, monkeypatch):
+    speaker = enroll(client := open_client(), "linda", "linda-1", "linda-2")
+    monkeypatch.delattr(speakers, "read_flac")
+    path = f"/speakers/{speaker['id']}/samples"
+    first, *_ = sample_ids(send(client, path, "linda-3"))
+    assert client.delete(f"{path}/{first}").status_code == 204
+    assert identify(client, "linda-1")["speaker"]["name"] == "linda"
+
+
+@pytest.mark.parametrize("engine", ["compact", "campplus"])
+def test_two_callers_on_their_own_channels_need_a_choice(
+    open_client, campplus_models, shared, tmp_path, engine
+):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/models").symlink_to(campplus_models)
+    call = np.zeros((20 * RATE, 2), np.float32)
+    for channel, reader in enumerate(("2277", "7976")):
+        speech = corpus.read_file(shared / f"speech/talkers/{reader}/enroll.opus")[: 10 * RATE]
+        call[channel * 10 * RATE :][: 10 * RATE, channel] = augment.by_telephone(speech)
+    reply = send(open_client(engine=engine), "/speakers", wav(call), name="both")
+    assert refusal(reply) == (422, "mixed_channels")

@@ -56,7 +56,7 @@ def test_every_ordinary_format_gives_the_sources_length_and_speaker(open_client,
         seconds = source["samples"][0]["seconds"]
         assert answer["audio"]["seconds"] == pytest.approx(seconds, abs=0.2), file.name
         assert answer["candidates"][0]["name"] == "source", file.name
-        assert answer["speaker"] or answer["audio"]["bandwidth_hz"] <= 4000, file.name
+        assert answer["speaker"], file.name
 
 
 def test_every_bad_file_gets_its_cause_and_nothing_is_stored(client, shared):
@@ -105,7 +105,8 @@ def test_a_spoken_digit_enrolls_and_identifies_with_the_classic_engines(open_cli
 )
 @pytest.mark.parametrize("path", ["/speakers", "/identify"])
 def test_audio_sent_the_wrong_way_is_told_the_right_one(open_client, path, request_):
-    reply = open_client().post(path, **request_)
+    name = {"name": "linda"} if path == "/speakers" else {}
+    reply = open_client().post(path, params=name, **request_)
     assert refusal(reply)[0] == 422
     assert re.search("curl -F audio=@|This is text.*Send a WAV", reply.json()["detail"])
 
@@ -126,7 +127,7 @@ def test_a_form_that_is_cut_short_is_not_half_obeyed(open_client):
         (b"name=collection", b"b"),
     )
     assert refusal(form(client, *parts, end=b"")) == (400, "malformed_request")
-    assert client.get("/collections").json() == []
+    assert client.get("/collections").json() == [{"name": "default", "speakers": 0}]
     assert form(client, *parts).json()["collection"] == "b"
 
 

@@ -87,6 +87,7 @@ def test_band_limiting_makes_wide_and_narrow_copies_alike_but_for_the_bass():
     narrow = Recording(NARROW["8 kHz"](voice())).band_limited()
     # Narrow audio is not cut at the low end a second time, so that is the one difference.
     assert similarity(telephone_band(wide.samples, keep_bass=True), narrow.samples) > 0.999
+    assert similarity(limited.samples, narrow.samples) > 0.98
     assert Recording(limited.samples).narrowband
     np.testing.assert_array_equal(limited.speech, wide.speech)
 

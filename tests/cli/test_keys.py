@@ -3,6 +3,7 @@ from tests.support import refusal, send
 
 def test_a_key_from_creation_to_revoking(voiceid, open_client):
     client = open_client()
+    voiceid("collections", "create", "staff")
     run = voiceid("keys", "create", "door", "--role", "identify", "--collection", "staff")
     (token,) = run.out.splitlines()
     assert token not in run.err + voiceid("keys", "list").out

@@ -38,7 +38,7 @@ from tests.support import ROOT, clip
         ("models add campplus README.md", 3, "not the CAM++ checkpoint"),
         ("models add mine README.md", 3, "not an ONNX model"),
         ("models add mine README.md --preset none", 2, "wespeaker"),
-        ("models add mine README.md --window none", 3, "povey"),
+        ("models add mine README.md --window none", 3, "not an ONNX model"),
         ("models add mine README.md --calibrate absent", 2, "does not exist"),
     ],
 )

@@ -17,7 +17,8 @@ def recording():
 
 
 def test_samples_become_segments_of_voices(recording, tmp_path):
-    found = finish(diarize([recording], Similarity.built_in(Registry(tmp_path))))
+    registry = Registry(tmp_path)
+    found = finish(diarize([recording], Similarity.for_recognizer(registry.get(), registry)))
     voices = [segment.voice for segment in found.segments]
     assert len(set(voices)) == 2
     assert voices[0] == voices[-1]

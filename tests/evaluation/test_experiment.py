@@ -84,14 +84,14 @@ def test_unusable_files_are_listed_and_refused_ones_are_misses(voices, put, run)
 
 
 def test_a_speaker_whom_an_engine_cannot_enroll_is_missed(voices, run, monkeypatch):
-    build, calls = experiment.build_profile, iter([True, False, False])
+    build, calls = experiment.template_from_audio, iter([True, False, False])
 
     def refuse_the_first(engine, recordings):
         if next(calls):
             recordings = [recordings[0].excerpt(0, 1)]
         return build(engine, recordings)
 
-    monkeypatch.setattr(experiment, "build_profile", refuse_the_first)
+    monkeypatch.setattr(experiment, "template_from_audio", refuse_the_first)
     (engine,) = run(voices).engines
     assert engine.rate_by_speaker == {"john": 0, "linda": 1, "stranger": 1}
     assert [fault.path for fault in engine.refused] == ["john"]

@@ -84,7 +84,7 @@ def test_it_tells_the_example_voices_apart(campplus, example):
 
 @pytest.mark.parametrize("length", [1, 8, 51])
 def test_the_shortest_inputs_give_unit_vectors(campplus, example, length):
-    embedding = campplus.embed(example("john-3").filterbank[40 : 40 + length])
+    embedding = campplus.embedder.embed(example("john-3").filterbank[40 : 40 + length])
     assert np.linalg.norm(embedding) == pytest.approx(1)
 
 

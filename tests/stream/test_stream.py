@@ -108,9 +108,10 @@ def test_the_cuts_change_nothing(service, rate):
     check()
 
 
-def test_a_telephone_stream_is_named(with_campplus):
+@pytest.mark.parametrize("engine", ["compact", "campplus"])
+def test_a_telephone_stream_is_named(with_campplus, engine):
     mulaw = wav(signal.resample_poly(samples("john-2"), 1, 2), 8000, "ULAW")[100:]
-    events = stream(with_campplus, mulaw, encoding="mulaw", sample_rate=8000)
+    events = stream(with_campplus, mulaw, encoding="mulaw", sample_rate=8000, engine=engine)
     assert story(events)[-1] == ("final", "john")
 
 
@@ -120,6 +121,8 @@ def test_identifys_options_apply(service):
     assert events[0] == {"type": "ready", "engine": "vq:mfcc"}
     assert story(events)[-1] == ("final", "john")
     assert [skipped["name"] for skipped in events[-1]["skipped"]] == ["nobody"]
+    assert stream(service, collection="empty")[-1]["code"] == "collection_not_found"
+    service.put("/collections/empty")
     assert stream(service, pcm("linda-3"), collection="empty")[-1]["candidates"] == []
 
 
@@ -158,6 +161,7 @@ def test_a_deleted_speaker_is_not_named_again(service):
 
 def test_keys_apply_and_revoking_ends_an_open_stream(open_client):
     client = open_client()
+    client.put("/collections/office")
     keys = services_of(client).keys
     key, token = keys.create("door", Role.IDENTIFY, ["office"])
     assert stream(client)[-1]["code"] == "key_required"

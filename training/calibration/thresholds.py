@@ -10,13 +10,13 @@ from app.scoring.bands import Band
 from app.scoring.calibration import SimilarityThresholds
 from app.scoring.cohort import mutual_scores
 from app.scoring.embeddings import Embeddings
-from app.scoring.normalization import SECONDS, ScoreNormalization
-from app.scoring.same_speaker import measure, splits
+from app.scoring.normalization import ScoreNormalization
+from app.scoring.same_speaker import FLOOR_SECONDS, MIN_SPEECH_SECONDS, measure, splits
 from app.scoring.similarity import Similarity
 from training.calibration.scores import Enrolled, Scores
 
 # The shares of one person's speech that may be taken for another's: refused, and only flagged.
-WRONGLY_REFUSED = 0.005
+WRONGLY_REFUSED = 0.015  # the simulated rooms differ more than most real sessions
 WRONGLY_FLAGGED = 0.01
 WRONGLY_DUPLICATE = 0.001  # of pairs of different people
 BEST_REPEAT = 0.9  # on the scale of similarity: what the best of 100 people reach with themselves
@@ -36,8 +36,8 @@ def fit_similarity(
         if (values := [measure(similarity, *pair)[0] for pair in splits(speaker.embeddings)])
     ]
     values, seconds = np.transpose([measure(similarity, *p) for p in _other_sessions(speakers)])
-    nearest = np.abs(np.log(seconds[:, None] / SECONDS)).argmin(axis=1)
-    floors = [np.quantile(values[nearest == at], WRONGLY_REFUSED) for at in range(len(SECONDS))]
+    nearest = np.abs(np.log(seconds[:, None] / FLOOR_SECONDS)).argmin(axis=1)
+    floors = [np.quantile(values[nearest == at], WRONGLY_REFUSED) for at in np.unique(nearest)]
     return SimilarityThresholds(
         ceiling=ceiling,
         floor_within_recording=np.quantile(worst_splits, WRONGLY_FLAGGED).round(3),
@@ -67,7 +67,8 @@ def _other_sessions(speakers: list[Enrolled]) -> Iterator[tuple[Embeddings, Embe
         rooms.setdefault(speaker.name, []).append(speaker)
     for here, there in (pair for same in rooms.values() for pair in permutations(same, 2)):
         for query in there.queries:
-            if query.band is Band.NARROW or not here.embeddings.narrowband:
+            comparable = query.band is Band.NARROW or not here.embeddings.narrowband
+            if comparable and query.seconds >= MIN_SPEECH_SECONDS:
                 vectors = np.array([[query.in_band(query.band)]] * len(Band))
                 said = Embeddings(vectors, np.array([query.seconds]), query.band is Band.NARROW)
                 yield here.embeddings, said

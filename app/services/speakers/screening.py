@@ -8,13 +8,12 @@ from app.engines.base import Engine
 from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError, Problem
 from app.scoring.embeddings import Embeddings
-from app.scoring.same_speaker import holds_several, in_minority, same_speaker
+from app.scoring.same_speaker import MIN_SPEECH_SECONDS, holds_several, in_minority, same_speaker
 from app.scoring.similarity import Similarity
 from app.services.speakers.samples import NewSample
 from app.services.speakers.voiceprints import VoiceprintBuilder
 from app.storage.speakers import StoredSample
 
-MIN_SPEECH_SECONDS = 2  # with less, a voice can be neither recognized nor told from another
 PIECES_A_CHANNEL = 6
 
 
