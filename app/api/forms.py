@@ -154,6 +154,7 @@ class TimelineForm(SearchOptions, AudioForm):
         max_length=MAX_TRANSCRIPT_BYTES,
         description="Whisper's JSON, SRT or WebVTT. The answer is then this file, with names.",
     )
+    split: bool = Field(False, description="Cut the transcript's segments where speakers change.")
     format: Literal["json", "rttm"] = Field("json", description="Of the answer.")
 
     @field_validator("channel", mode="wrap")
@@ -171,6 +172,13 @@ class TimelineForm(SearchOptions, AudioForm):
         if format == "rttm" and others.data.get("transcript"):
             raise ValueError("a `transcript` comes back in its own format, so leave out `format`")
         return format
+
+    @field_validator("split")
+    @classmethod
+    def _with_a_transcript(cls, split: bool, others: ValidationInfo) -> bool:
+        if split and not others.data.get("transcript"):
+            raise ValueError("it cuts a `transcript`, so send one, or leave out `split`")
+        return split
 
     def options(self) -> dict[str, Any]:
         return super().options() | {"each_channel": self.channel == "each"}

@@ -66,7 +66,7 @@ class SyntheticSpeakers:
     def _rows(
         self, ids: list[str], collection: str, flacs: list[bytes], rng: np.random.Generator
     ) -> Iterator[tuple[dict, dict, dict]]:
-        # The classic engines' impostor queries would fill gigabytes, and only the cohort's are ever read.
+        # A classic engine's impostor queries would fill gigabytes, and only the cohort's are read.
         small = len(self._impostor_queries[0]) < LARGE_QUERIES_BYTES
         last_in_cohort = max(ids if small else sorted(ids)[: 2 * COHORT_SIZE])
         blends = rng.dirichlet(np.full(len(self._vectors), 0.3), len(ids)).astype(np.float32)

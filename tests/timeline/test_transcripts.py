@@ -1,6 +1,7 @@
 import html
 import json
 import re
+from itertools import pairwise
 
 import pytest
 from hypothesis import given
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from app.errors import AppError, Problem
 from app.formats.rttm import as_rttm
 from app.formats.transcripts import read_transcript
+from app.formats.transcripts.attribution import Attribution
 from app.services.recordings.turns import voices_of
 from tests.support import refusal, send
 from voiceid.answers import Timeline, Turn
@@ -44,8 +46,17 @@ def turns(*labels):
     ]
 
 
-def named(text, *labels, encoding="utf-8"):
-    return read_transcript(text.encode(encoding)).named(turns(*(labels or ["linda", "john"])))
+def named(text, *labels, encoding="utf-8", split=False):
+    transcript = read_transcript(text.encode(encoding, "surrogateescape"))
+    return transcript.named(Attribution(turns(*(labels or ["linda", "john"]))), split=split)
+
+
+def named_json(document, **options):
+    return json.loads(named(json.dumps(document), **options))
+
+
+def word(text, start, **more):
+    return {"word": text, "start": start, "end": start + 0.5, **more}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
@@ -91,8 +102,91 @@ def test_webvtt_keeps_its_notes_styles_and_settings():
 def test_json_segments_get_who_speaks_most_or_nearest(wrap, segment):
     cases = [(1, 6, "linda"), (4, 9, "john"), (2, 2, "linda"), (10.5, 11, "john"), (20, 21, None)]
     sent = json.dumps(wrap([segment(start, end) for start, end, _ in cases]))
-    expected = wrap([segment(start, end) | {"speaker": who} for start, end, who in cases])
-    assert json.loads(named(sent)) == expected
+    expected = [segment(a, b) | ({"speaker": who} if who else {}) for a, b, who in cases]
+    assert json.loads(named(sent)) == wrap(expected)
+
+
+def test_a_segment_with_no_end_runs_to_the_next_or_to_the_end():
+    segments = [{"start": 3, "end": None}, {"start": 4, "end": None}]
+    assert [segment["speaker"] for segment in named_json(segments)] == ["linda", "john"]
+    (chunk,) = named_json({"chunks": [{"timestamp": [4, None], "text": "Hi"}]})["chunks"]
+    assert chunk == {"timestamp": [4, None], "text": "Hi", "speaker": "john"}
+
+
+@given(st.text("aé日本語😀", min_size=1), st.data())
+def test_a_character_cut_between_segments_is_made_whole(text, data):
+    saved = text.encode()
+    cuts = sorted(data.draw(st.lists(st.integers(0, len(saved)), max_size=4)))
+    parts = [saved[a:b].decode(errors="surrogateescape") for a, b in pairwise([0, *cuts, None])]
+    segments = [{"offsets": {"from": 0, "to": 900}, "text": part} for part in parts]
+    sent = json.dumps({"transcription": segments}, ensure_ascii=False)
+    labelled = json.loads(named(sent))["transcription"]
+    assert "".join(segment["text"] for segment in labelled) == text
+    assert {segment["speaker"] for segment in labelled} == {"linda"}
+
+
+def test_whisperx_words_get_names_too():
+    old = {"speaker": "SPEAKER_00"}
+    words = [
+        word("Hi", 4, **old),
+        {"word": "2", **old},
+        word("you", 6, **old),
+        word("…", 30, **old),
+    ]
+    segment = {"start": 4, "end": 9, "words": words, **old}
+    answer = named_json({"segments": [segment], "word_segments": words})
+    assert "SPEAKER" not in str(answer)
+    in_segment = [one.get("speaker") for one in answer["segments"][0]["words"]]
+    assert in_segment == ["linda", "john", "john", None]
+    assert [one.get("speaker") for one in answer["word_segments"]] == ["linda", None, "john", None]
+
+
+def test_words_without_segments_are_named():
+    answer = named_json({"text": "Hi you", "words": [word("Hi", 4), word("you", 6)]})
+    assert [one["speaker"] for one in answer["words"]] == ["linda", "john"]
+
+
+def test_labelling_again_replaces_the_labels():
+    whisperx = SRT.replace("Hello", "[SPEAKER_00]: Hello").replace("Hi.", "unknown-2: Hi.")
+    assert named(whisperx) == named(NAMED_SRT) == NAMED_SRT
+    assert named(named(SRT, "Dr. Old: Name", "Dr. Old: Name"), "Dr. Old: Name").count("Name") == 2
+    assert named(named(SRT, "renamed since", "renamed since")) == NAMED_SRT
+    assert "<v linda>Hello" in named(VTT.replace("Hello", "[SPEAKER_00]: Hello"))
+    assert "john: Note: Hi." in named(SRT.replace("Hi.", "Note: Hi."))
+
+
+@pytest.mark.parametrize("space", ["", " "], ids=["whisperx", "whisper"])
+@pytest.mark.parametrize("inside", [True, False], ids=["words inside", "words beside"])
+def test_split_cuts_a_segment_between_its_words(space, inside):
+    words = [word(space + text, 3 + at) for at, text in enumerate(["Is", "it?", "It", "is."])]
+    segment = {"id": 0, "start": 2.9, "end": 6.6, "text": f"{space}Is it? It is.", "tokens": [1]}
+    sent = {"segments": [segment | {"words": words} if inside else segment], "words": words}
+    sent["segments"].append({"id": 1, "start": 7, "end": 8, "text": "Yes.", "tokens": [2]})
+    parts = named_json(sent, split=True)["segments"]
+    assert [[part[key] for key in ("id", "start", "end", "text", "speaker")] for part in parts] == [
+        [0, 2.9, 4.5, f"{space}Is it?", "linda"],
+        [1, 5, 6.6, f"{space}It is.", "john"],
+        [2, 7, 8, "Yes.", "john"],
+    ]
+    assert [len(part.get("words", [])) for part in parts] == [2 * inside, 2 * inside, 0]
+
+
+def test_split_cuts_a_cue_at_the_sentence_nearest_to_the_change():
+    cue = "1\n00:00:02,000 --> 00:00:08,000\nIs it really so? It is, and it always was.\n"
+    assert named(f"{cue}\n2\n00:00:08,000 --> 00:00:09,000\nYes.\n", split=True) == (
+        "1\n00:00:02,000 --> 00:00:05,000\nlinda: Is it really so?\n\n"
+        "2\n00:00:05,000 --> 00:00:08,000\njohn: It is, and it always was.\n\n"
+        "3\n00:00:08,000 --> 00:00:09,000\njohn: Yes.\n"
+    )
+
+
+@given(st.lists(st.tuples(st.text("ab.", min_size=1), st.none() | st.floats(0, 12)), min_size=1))
+def test_split_loses_no_text(spoken):
+    words = [word(f" {text}", at) if at else {"word": f" {text}"} for text, at in spoken]
+    text = "".join(one["word"] for one in words)
+    parts = named_json([{"start": 0, "end": 12, "text": text, "words": words}], split=True)
+    assert "".join(part["text"] for part in parts) == text
+    assert sum(len(part["words"]) for part in parts) == len(words)
 
 
 @pytest.mark.parametrize(

@@ -1,21 +1,15 @@
 """Relates the decoded audio, whose `ranges` lie end to end, to the caller's file."""
 
-import math
 from collections.abc import Iterator
 from itertools import accumulate
 
-from app.audio.selection import Ranges
+from app.audio.selection import Ranges, merge_ranges
 from app.features.frames import FRAMES_PER_SECOND
 
 
 class TimeMap:
     def __init__(self, ranges: Ranges) -> None:
-        self._ranges: list[tuple[float, float]] = []
-        for start, end in sorted(ranges) or [(0, math.inf)]:
-            if self._ranges and start <= self._ranges[-1][1]:
-                start, earlier_end = self._ranges.pop()
-                end = max(end, earlier_end)
-            self._ranges.append((start, end))
+        self._ranges = merge_ranges(ranges)
 
     @property
     def joins(self) -> list[int]:

@@ -17,6 +17,7 @@ from app.engines.pieces import evenly_spaced
 from app.features.frames import FRAMES_PER_SECOND
 from app.formats.rttm import as_rttm
 from app.formats.transcripts import read_transcript
+from app.formats.transcripts.attribution import Attribution
 from app.scoring.similarity import Similarity
 from app.services.intake import Upload
 from app.services.keys.access import Caller
@@ -50,6 +51,7 @@ class TimelineService:
         each_channel: bool = False,
         format: Literal["json", "rttm"] = "json",
         transcript: bytes | None = None,
+        split: bool = False,
         **scope_options: Any,
     ) -> Resumable[Document]:
         """The timeline in the format asked for, or the transcript with its names."""
@@ -57,7 +59,9 @@ class TimelineService:
         parsed = read_transcript(transcript) if transcript else None
         timeline = yield from self.timeline(scope, upload, voices=voices, each_channel=each_channel)
         if parsed:
-            return Document(parsed.media_type, parsed.named(timeline.turns))
+            return Document(
+                parsed.media_type, parsed.named(Attribution(timeline.turns), split=split)
+            )
         if format == "rttm":
             return Document("text/plain", as_rttm(timeline, PurePath(upload.filename).stem))
         return Document("application/json", timeline.model_dump_json())
