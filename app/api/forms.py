@@ -34,8 +34,10 @@ def _parse_json(value: str | bytes) -> object:
         raise ValueError(f'must be a JSON object, such as {{"team": "a"}} ({error})') from None
 
 
-def _as_form_schema(schema: dict[str, Any]) -> None:
+def _as_form_schema(schema: dict[str, Any], form: type[AudioForm]) -> None:
     """A form has no null, and Swagger UI would send a made-up value for a field with no example."""
+    for name in form.unlisted_fields:
+        del schema["properties"][name]
     for name, field in schema["properties"].items():
         field |= field.pop("anyOf", [{}])[0]
         if name != "audio" and field.get("default") is None:
@@ -82,6 +84,7 @@ class AudioForm(BaseModel, extra="forbid", json_schema_extra=_as_form_schema):
     """The fields that say which audio to use."""
 
     takes_bare_body: ClassVar[bool] = False
+    unlisted_fields: ClassVar[tuple[str, ...]] = ()
 
     audio: Any
     channel: int | None = Field(None, ge=0, description="Use only this channel, counted from 0.")
@@ -138,7 +141,7 @@ class IdentifyForm(IdentifyOptions, AudioForm):
     audio: AudioFile
 
 
-class TimelineForm(SearchOptions, AudioForm):
+class TimelineTextForm(SearchOptions, AudioForm):
     takes_bare_body = True
 
     audio: AudioFile
@@ -182,6 +185,11 @@ class TimelineForm(SearchOptions, AudioForm):
 
     def options(self) -> dict[str, Any]:
         return super().options() | {"each_channel": self.channel == "each"}
+
+
+class TimelineForm(TimelineTextForm):
+    # A generated client reads every answer of a call in one way, so these are listed apart.
+    unlisted_fields = ("format", "transcript", "split")
 
 
 class SpeakerChange(BaseModel, extra="forbid"):

@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import re
+import subprocess
 import unicodedata
 from contextlib import redirect_stdout
 
@@ -9,6 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.cli.output import print_csv, print_json, print_table
+from tests.fixtures.service import PROGRAM, environment
+from tests.support import enroll
 
 texts = st.text(st.sampled_from('=+-@;," \t\r\n\x1b\x9b\u202e\udcff[/]\\a王'), max_size=8)
 
@@ -41,3 +44,9 @@ def test_no_cell_is_a_formula_under_either_separator(cells):
 
 def test_numbers_stay_numbers():
     assert printed(print_csv, ["a", "b", "c"], [["-1", -0.5, None]]) == "a,b,c\n'-1,-0.5,\n"
+
+
+def test_redirected_output_is_utf_8_whatever_the_locale(open_client, tmp_path):
+    enroll(open_client(), "Łukasz", "john-3")
+    env = environment(data_dir=tmp_path / "data") | {"PYTHONIOENCODING": "cp1252"}
+    assert "Łukasz" in subprocess.check_output([*PROGRAM, "speakers", "list"], env=env).decode()

@@ -20,6 +20,7 @@ from tests.fixtures.service import Server
 from tests.support import ROOT, enroll, free_port, named
 
 SOURCES = ".gitignore LICENSE README.md app client launcher migrations pyproject.toml"
+downloads = pytest.mark.skipif("CI" not in os.environ, reason="installs packages: set CI to run it")
 
 
 def run(*command, **options):
@@ -84,6 +85,39 @@ def test_serves_once_installed(package, tmp_path, monkeypatch):
     assert Path(where).is_relative_to(site)
     with serving(tmp_path / "log", program=[home / "bin/voiceid"], data_dir="data") as server:
         check_service(server.client)
+    assert "voiceid" in run(home / "bin/python", "-m", "app.cli", "--version").stdout
+    assert not (site / "app").exists() and not (site / "migrations").exists()
+
+
+def install_fresh(requirement, folder):
+    """With the newest libraries and no lock. Returns the environment's programs."""
+    venv.create(folder, symlinks=True)
+    uv = shutil.which("uv") or ROOT / ".venv-uv/bin/uv"
+    run(uv, "pip", "install", "--python", folder, "--upgrade", requirement, cwd=folder)
+    return folder / "bin"
+
+
+@downloads
+def test_the_wheel_works_with_the_newest_libraries_and_logs_only_json(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    programs = install_fresh(
+        as_wheel(copy(SOURCES.split(), tmp_path / "source")), tmp_path / "venv"
+    )
+    with serving(tmp_path / "log", program=[programs / "voiceid"], data_dir="data") as server:
+        check_service(server.client)
+    assert len(list(map(json.loads, (tmp_path / "log").read_text().splitlines()))) > 5
+
+
+@downloads
+def test_the_client_installs_alone_and_runs_the_readmes_example(start_server, tmp_path):
+    python = (
+        install_fresh(copy(["client"], tmp_path / "source") / "client", tmp_path / "v") / "python"
+    )
+    installed = {path.name for path in tmp_path.glob("v/lib/*/site-packages/*")}
+    assert installed.isdisjoint({"numpy", "onnxruntime", "fastapi", "voiceid_service"})
+    example = re.search(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1]
+    example = example.replace("http://127.0.0.1:8000", start_server().url)
+    assert run(python, "-Ic", example, cwd=ROOT).stdout.split() == ["linda", "None"]
 
 
 def test_the_lock_file_pins_every_requirement_and_names_no_host():
@@ -103,7 +137,7 @@ def dockerfile_stages(root):
     return [[tuple(line.split(" ", 1)) for line in s.splitlines()[1:] if line] for s in stages]
 
 
-@pytest.mark.skipif("CI" not in os.environ, reason="installs every dependency: set CI to run it")
+@downloads
 def test_the_dockerfiles_commands_in_a_clean_environment(
     compose, postgres, scripted, tmp_path, monkeypatch
 ):

@@ -110,14 +110,19 @@ def test_a_host_that_is_down_is_given_up(host):
 
 
 @pytest.mark.parametrize("scheme", ["socks5", "socks5h"])
-def test_downloading_through_a_socks_proxy(host, monkeypatch, scheme):
+def test_downloads_and_commands_go_through_a_socks_proxy(
+    host, scripted, voiceid, monkeypatch, scheme
+):
     for name in ("no_proxy", "NO_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy"):
         monkeypatch.delenv(name, raising=False)
     with serving(TCPServer(("127.0.0.1", 0), Socks)) as proxy:
         proxy.target, proxy.clients = host.server_address, 0
         monkeypatch.setenv("ALL_PROXY", f"{scheme}://127.0.0.1:{proxy.server_address[1]}")
         assert fetch(host, "/whole") == SHA256
-    assert proxy.clients == 1
+        proxy.target = scripted.server_address
+        scripted.replies.append((200, {}, b"[]"))
+        assert voiceid("collections", "list", "--json", "--url", scripted.url).json() == []
+    assert proxy.clients == 2
 
 
 def test_a_proxy_of_an_unknown_kind_is_named(host, monkeypatch):

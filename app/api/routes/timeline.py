@@ -6,12 +6,12 @@ from contextlib import closing
 from typing import Annotated, Any
 
 from fastapi import APIRouter, File, Request, Response
-from fastapi.responses import StreamingResponse
+from fastapi.responses import PlainTextResponse, StreamingResponse
 from starlette.types import Message
 
 from app.api import problems
 from app.api.context import IdentifyContext
-from app.api.forms import TimelineForm
+from app.api.forms import TimelineForm, TimelineTextForm
 from app.api.openapi import BARE_BODY, SEARCH_PROBLEMS, refusals
 from app.api.request import ByteLimit
 from app.api.routing import Route
@@ -25,7 +25,8 @@ from voiceid.answers import Timeline, TimelineProgress
 PROGRESS_TYPE = "application/x-ndjson"
 TIME_SLICE_SECONDS = 0.05  # or a short recording would wait in a busy queue once for every step
 TEXT_TYPES = ("text/plain", "text/vtt", "application/x-subrip", PROGRESS_TYPE)
-ANSWERS = {200: {"content": {kind: {"schema": {"type": "string"}} for kind in TEXT_TYPES}}}
+TEXTS = {200: {"content": {kind: {"schema": {"type": "string"}} for kind in TEXT_TYPES}}}
+REFUSALS = refusals(*SEARCH_PROBLEMS, Problem.INVALID_TRANSCRIPT)
 
 
 class TimelineRoute(Route):
@@ -55,14 +56,32 @@ router = APIRouter(tags=["Recognition"], route_class=TimelineRoute)
 @router.post(
     "/timeline",
     response_model=Timeline,
-    responses=refusals(*SEARCH_PROBLEMS, Problem.INVALID_TRANSCRIPT) | ANSWERS,
+    responses=REFUSALS | TEXTS,
     openapi_extra=BARE_BODY,
 )
 async def timeline(context: IdentifyContext, form: Annotated[TimelineForm, File()]) -> Response:
     """Say who spoke when. Voices that are not enrolled are `unknown-1`, `unknown-2` and so on.
 
     With `Accept: application/x-ndjson`, lines of progress come first, and then the answer.
+    The fields of `/timeline/text` work here too.
     """
+    return await _answer(context, form)
+
+
+@router.post(
+    "/timeline/text",
+    response_class=PlainTextResponse,
+    responses=REFUSALS | TEXTS,
+    openapi_extra=BARE_BODY,
+)
+async def timeline_text(
+    context: IdentifyContext, form: Annotated[TimelineTextForm, File()]
+) -> Response:
+    """The same call, for an answer that is read as text: RTTM, or a transcript with names."""
+    return await _answer(context, form)
+
+
+async def _answer(context: IdentifyContext, form: TimelineTextForm) -> Response:
     steps = context.services.timeline.document(context.caller, *form.uploads(), **form.options())
     context.request.state.cleanup.enter_context(closing(steps))
     queue = context.services.search_queue
