@@ -1,10 +1,13 @@
 """Short ways to send the example clips to a service."""
 
 import io
+import os
+import shutil
 import socket
 from functools import cache
 from pathlib import Path
 
+import pytest
 import soundfile
 
 from app.audio.decoding import decode
@@ -12,6 +15,8 @@ from app.audio.decoding import decode
 ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
 RATE = 16_000
+UV = shutil.which("uv") or ROOT / ".venv-uv/bin/uv"
+downloads = pytest.mark.skipif("CI" not in os.environ, reason="downloads: set CI to run it")
 
 
 def free_port():

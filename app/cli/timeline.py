@@ -26,6 +26,9 @@ def timeline(
         Path | None,
         Option(metavar="FILE", help="Print this Whisper JSON, SRT or WebVTT file, with names."),
     ] = None,
+    split: Annotated[
+        bool, Option("--split", help="Cut the transcript's segments where speakers change.")
+    ] = False,
     collection: options.Collection = None,
     engine: options.Engine = None,
     max_false_match_rate: options.MaxFalseMatchRate = None,
@@ -44,6 +47,8 @@ def timeline(
     """Say who spoke when."""
     if sum([as_json, as_csv, as_rttm, transcript is not None]) > 1:
         raise BadParameter("Choose one of --json, --csv, --rttm and --transcript.")
+    if split and not transcript:
+        raise BadParameter("--split needs --transcript.")
     with (
         connect(url, key, collection, streaming=sys.stderr.isatty()) as client,
         progress(file.name) as show,
@@ -59,7 +64,7 @@ def timeline(
         }
         answer: Timeline | str
         if transcript:
-            answer = client.label_transcript(file, transcript, **how)
+            answer = client.label_transcript(file, transcript, split=split, **how)
         else:
             answer = client.rttm(file, **how) if as_rttm else client.timeline(file, **how)
     if isinstance(answer, str):

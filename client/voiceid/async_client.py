@@ -113,10 +113,18 @@ class AsyncClient:
         return await self._timeline(audio, {**options, "format": "rttm"})
 
     async def label_transcript(
-        self, audio: Audio, transcript: Transcript, **options: Unpack[TimelineOptions]
+        self,
+        audio: Audio,
+        transcript: Transcript,
+        *,
+        split: bool = False,
+        **options: Unpack[TimelineOptions],
     ) -> str:
-        """Return the text of a Whisper JSON, SRT or WebVTT transcript, with the speakers' names."""
-        return await self._timeline(audio, options, transcript)
+        """Return the text of a Whisper JSON, SRT or WebVTT transcript, with the speakers' names.
+
+        With `split`, a segment is cut where the speaker changes.
+        """
+        return await self._timeline(audio, {**options, "split": split or None}, transcript)
 
     def stream(
         self,

@@ -29,6 +29,7 @@ RULES = {
     "POST /compare": Role.IDENTIFY,
     "POST /speakers/{id}/verify": Role.IDENTIFY,
     "POST /timeline": Role.IDENTIFY,
+    "POST /timeline/text": Role.IDENTIFY,
     "WS /stream": Role.IDENTIFY,
     "POST /speakers": Role.ENROLL,
     "GET /speakers": Role.ENROLL,

@@ -2,20 +2,20 @@
 
 import io
 import subprocess
-import sys
 from importlib import import_module
 
 from tests.client.conftest import KEY
-from tests.support import clip
+from tests.support import UV, clip, downloads
 
 
+@downloads
 def test_a_generated_client_sends_nameless_files_and_reads_every_answer(
     server, tmp_path, monkeypatch
 ):
     (tmp_path / "openapi.json").write_bytes(server.client.get("/openapi.json").content)
     (tmp_path / "config.json").write_text('{"post_hooks": []}')
     options = "--path openapi.json --config config.json --meta none --output-path generated"
-    command = [sys.executable, "-m", "openapi_python_client", "generate", *options.split()]
+    command = [UV, "tool", "run", "openapi-python-client", "generate", *options.split()]
     subprocess.run([*command, "--fail-on-warning"], cwd=tmp_path, check=True)
     monkeypatch.syspath_prepend(tmp_path)
     models, file = import_module("generated.models"), import_module("generated.types").File

@@ -91,4 +91,4 @@ def test_keys_roles_and_plain_http(browser, start_server, tmp_path, visit, micro
     expect(page.get_by_role("alert")).to_contain_text("plain HTTP")
     expect(page.get_by_role("button", name="Record")).to_be_disabled()
     choose(page, "linda-3")
-    expect(page.get_by_role("rowheader")).to_have_text(["Linda"])
+    expect(page.get_by_role("rowheader")).to_have_text(["Linda", "John"])

@@ -48,6 +48,8 @@ def test_search_rename_and_delete_a_speaker_named_like_markup(server, visit, col
         page.keyboard.press("Escape")
         page.keyboard.press("Escape")
         expect(page.get_by_role("dialog")).to_be_visible()
+    expect(heading(page, "No such name")).to_be_visible()
+    page.get_by_role("searchbox").clear()
     expect(listed_names(page)).to_have_text(["Linda", "Lina"])
 
 

@@ -17,10 +17,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from tests.fixtures.service import Server
-from tests.support import ROOT, enroll, free_port, named
+from tests.support import ROOT, UV, downloads, enroll, free_port, named
 
 SOURCES = ".gitignore LICENSE README.md app client launcher migrations pyproject.toml"
-downloads = pytest.mark.skipif("CI" not in os.environ, reason="installs packages: set CI to run it")
 
 
 def run(*command, **options):
@@ -92,8 +91,7 @@ def test_serves_once_installed(package, tmp_path, monkeypatch):
 def install_fresh(requirement, folder):
     """With the newest libraries and no lock. Returns the environment's programs."""
     venv.create(folder, symlinks=True)
-    uv = shutil.which("uv") or ROOT / ".venv-uv/bin/uv"
-    run(uv, "pip", "install", "--python", folder, "--upgrade", requirement, cwd=folder)
+    run(UV, "pip", "install", "--python", folder, "--upgrade", requirement, cwd=folder)
     return folder / "bin"
 
 

@@ -18,8 +18,6 @@ UNRUN = {
     "docs/engines.md": {"voiceid models pull campplus": DOWNLOADS},
     "docs/export.md": {"voiceid export move.zip": "names the reader's own PostgreSQL server"},
     "docs/papers.md": {"python -m benchmarks.papers SPEECH": MEASURES},
-    "docs/security.md": {
-        "VACUUM FULL speakers, samples, voiceprints;": "is for PostgreSQL's shell"
-    },
+    "docs/security.md": {"VACUUM FULL;": "is for PostgreSQL's shell"},
     "examples/README.md": {"pip install piper-tts huggingface-hub av": DOWNLOADS},
 }

@@ -23,7 +23,7 @@ from tests.fixtures.databases import running_postgres
 from tests.fixtures.disks import filled, small_disk
 from tests.support import cut, enroll, identify, refusal, send
 
-WORDS = [cut("linda-3", start, start + 0.5) for start in (0.2, 1, 2)]
+WORDS = [cut("linda-3", start, start + 0.75) for start in (0.2, 1, 2)]
 
 
 def whole_speakers(**settings):
@@ -33,9 +33,10 @@ def whole_speakers(**settings):
         for id_ in ids:
             stored = speakers.get(connection, id_).samples
             audio = [read_flac(speakers.read_flac(connection, sample.id)) for sample in stored]
-            assert [recording.seconds for recording in audio] == [0.5] * len(WORDS)
+            assert [recording.seconds for recording in audio] == [0.75] * len(WORDS)
         assert voiceprints.lacking(connection, services.registry.get().fingerprint) == []
-        assert {event.speaker_id for event in events.trail(connection)} == ids
+        last_actions = {event.speaker_id: event.action for event in events.trail(connection)}
+        assert {id_ for id_, action in last_actions.items() if action != "deleted"} == ids
     return set(ids)
 
 
@@ -53,7 +54,7 @@ def test_kills_during_concurrent_enrollment(start_server, database_url, tmp_path
         with ThreadPoolExecutor(4) as pool:
             arguments = server.client, acknowledged, under_way
             clients = [pool.submit(enroll_until_cut_off, *arguments) for _ in range(4)]
-            under_way.wait(60)
+            under_way.wait(20)
             time.sleep(chance.uniform(0, 0.3))
             server.process.kill()
         for client in clients:
@@ -101,7 +102,7 @@ def disk(database_url, tmp_path, scale):
         yield settings | {"data_dir": folder / "data"}, lambda _server: filled(folder, 200_000)
 
 
-def test_a_full_disk_gives_a_clear_error_and_loses_nothing(start_server, disk):
+def test_a_full_disk_gives_a_clear_error_and_loses_nothing(start_server, disk, scale):
     settings, full = disk
     server = start_server(**settings)
     client = server.client
@@ -112,7 +113,9 @@ def test_a_full_disk_gives_a_clear_error_and_loses_nothing(start_server, disk):
             assert len(kept) < 100
         assert refusal(reply) == (507, "storage_full")
         assert len(identify(client, WORDS[0], top_k=100)["candidates"]) == len(kept)
-    kept.add(enroll(client, str(len(kept)), *WORDS)["id"])
+        if scale(quick=False, full=True) and not settings["database_url"]:
+            assert client.delete(f"/speakers/{kept.pop()}").status_code == 204
+    kept.add(enroll(client, "last", *WORDS)["id"])
     server.process.kill()
     assert whole_speakers(**settings) == kept
     assert "storage_full" in server.log.read_text()

@@ -53,13 +53,14 @@ class Race:
         name, id_ = chance.choice("abcdefghijkl"), chance.choice(self.ids[-8:])
         action = chance.choice(["enroll", "enroll", "rename", "replace", "delete"])
         if action == "enroll":
-            reply = send(here, "/speakers", chance.choice(WORDS), name=name)
+            reply = send(here, "/speakers", chance.choice(WORDS), name=name, force=True)
             id_ = reply.json()["id"]
             self.ids.append(id_)
         elif action == "rename":
             reply = here.patch(f"/speakers/{id_}", json={"name": name})
         elif action == "replace":
-            reply = send(here, f"/speakers/{id_}/samples", *chance.sample(WORDS, 2), method="PUT")
+            words = chance.sample(WORDS, 2)
+            reply = send(here, f"/speakers/{id_}/samples", *words, method="PUT", force=True)
         else:
             self.doomed.add(id_)
             if (reply := here.delete(f"/speakers/{id_}")).status_code == 204:

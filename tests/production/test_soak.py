@@ -17,10 +17,10 @@ CLIENTS = 32
 def mixed_request(client, ids, chance):
     """`ids` has a place for each name, which holds its latest speaker."""
     place, word = chance.randrange(len(ids)), chance.choice(WORDS)
-    path = f"/speakers/{ids[place]}"
+    path, method = f"/speakers/{ids[place]}", chance.choice(["POST", "PUT"])
 
     def enroll_again():
-        reply = send(client, "/speakers", word, name=str(place))
+        reply = send(client, "/speakers", word, name=str(place), force=True)
         ids[place] = reply.json().get("id", ids[place])
         return reply
 
@@ -34,7 +34,7 @@ def mixed_request(client, ids, chance):
         lambda: send(client, "/identify", chance.randbytes(500)): 5,
         lambda: send(client, "/identify", word, collection=str(chance.random()), channel=1): 3,
         enroll_again: 12,
-        lambda: send(client, f"{path}/samples", word, method=chance.choice(["POST", "PUT"])): 3,
+        lambda: send(client, f"{path}/samples", word, method=method, force=True): 3,
         lambda: client.patch(path, json={"metadata": {"seen": chance.random()}}): 5,
         lambda: client.delete(path): 3,
         lambda: client.get(path): 12,
@@ -48,7 +48,7 @@ def mixed_request(client, ids, chance):
 def test_mixed_requests_never_fail_and_memory_stays_flat(start_server, database_url, scale, report):
     server, count = start_server(database_url=database_url), scale(600, 20_000)
     process = psutil.Process(server.process.pid)
-    ids = [enroll(server.client, str(place), WORDS[0])["id"] for place in range(20)]
+    ids = [enroll(server.client, str(place), WORDS[0], force=True)["id"] for place in range(20)]
 
     def request(seed):
         reply = mixed_request(server.client, ids, random.Random(seed))

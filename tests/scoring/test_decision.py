@@ -5,14 +5,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from app.audio.recording import Recording
 from app.engines import classic
 from app.scoring.bands import Band
 from app.scoring.calibration import Calibration
 from app.scoring.cohort import measure_cohort
 from app.scoring.gallery import Gallery
 from app.scoring.impostors import Evidence, ImpostorModel
-from app.scoring.registry import BUILT_IN_MODELS
+from app.scoring.registry import BUILT_IN_MODELS, Registry
 from app.scoring.voiceprints import ImpostorQuery, Unusable, Voiceprint
+from tests.support import RATE
+from training import corpus
 
 SIZE = 80  # random unit vectors of this size spread as CAM++'s strangers do
 
@@ -144,6 +147,14 @@ def test_a_changed_gallery_answers_as_a_fresh_one(changes):
         fresh.put(name, name, voiceprint)
     found, expected = world.gallery.search(query, 8), fresh.search(query, 8)
     assert set(found.skipped) == set(expected.skipped)
+    assert {m.name: m.score for m in found.matches} == pytest.approx(
+        {
+            name: voiceprint.bands[int(voiceprint.narrowband)] @ query.vector
+            for name, voiceprint in state.items()
+            if isinstance(voiceprint, Voiceprint)
+        },
+        abs=1e-6,
+    )
     assert len(found.matches) + len(found.skipped) == len(state)
     assert {m.name: m.false_match_rate for m in found.matches} == pytest.approx(
         {m.name: m.false_match_rate for m in expected.matches}, rel=1e-4
@@ -169,6 +180,20 @@ def test_rates_follow_the_normal_tables(tail, score, searched, rate):
     )
 
 
-def test_every_engine_has_a_calibration_of_its_own():
-    names = [*BUILT_IN_MODELS, *classic.NAMES]
-    assert len({Calibration.shipped(name).model_dump_json() for name in names}) == len(names)
+@pytest.fixture(scope="module")
+def readers(shared):
+    """Ten seconds of each of eight people, and three seconds more."""
+    folders = corpus.speakers(shared / "speech/talkers")[:8]
+    voices = [corpus.read_file(folder / "enroll.opus") for folder in folders]
+    return [(Recording(voice[: 10 * RATE]), Recording(voice[-3 * RATE :])) for voice in voices]
+
+
+@pytest.mark.parametrize("name", [*BUILT_IN_MODELS, *classic.NAMES])
+def test_each_calibration_standardizes_its_own_engines_strangers(name, readers, campplus_models):
+    recognizer = Registry(campplus_models).get(name)
+    engine, normalization = recognizer.engine, recognizer.calibration.normalization
+    voiceprints = np.stack([engine.voiceprint([enrolled]) for enrolled, _ in readers])
+    scores = np.stack([engine.score(engine.query(asked), voiceprints) for _, asked in readers])
+    strangers = normalization.standardize(scores[~np.eye(len(readers), dtype=bool)], 2.5, Band.WIDE)
+    assert abs(strangers.mean()) < 1.5
+    assert 0.5 < strangers.std() < 2
