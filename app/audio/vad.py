@@ -23,6 +23,7 @@ LEVEL_RANGE = 14.0  # 61 dB
 RIPPLE_BANDS = 40  # up to 1.8 kHz, where the bands are narrow enough to show harmonics
 DILATIONS = (2, 4, 8, 16, 32)
 SURE_LOGITS = (0.5, 3)  # for a second of audio or less, and for CONTEXT_FRAMES or more
+LONE_WORD_LOGITS = (-1.5, 3)  # the same, for the likeliest frame of a clip that has no sure one
 SURE_RADIUS = 100
 SYLLABLE_RADIUS = 3  # a sure frame stands for a short syllable at least
 GAP_RADIUS = 4
@@ -32,7 +33,7 @@ MARGIN_FRAMES = 2  # words begin and end too faintly to be recognized
 CONTEXT_FRAMES = LEVEL_RADIUS + sum(DILATIONS) + SURE_RADIUS + 2 * (GAP_RADIUS + BLIP_RADIUS)
 """No frame further away than this, on either side, changes what `speech_mask` says of a frame."""
 
-CODE_VERSION = 2  # Raise it with any change that moves the mask.
+CODE_VERSION = 3  # Raise it with any change that moves the mask.
 DETECTOR_VERSION = f"{CODE_VERSION}-{hashlib.sha256(WEIGHTS_FILE.read_bytes()).hexdigest()[:12]}"
 
 
@@ -44,8 +45,11 @@ def speech_mask(filterbank: Floats) -> Mask:
     words are closed, and lone frames dropped.
     """
     logits = speech_logits(filterbank)
-    sure = logits > np.interp(len(logits), (FRAMES_PER_SECOND, CONTEXT_FRAMES), SURE_LOGITS)
-    speech = dilate(sure, SYLLABLE_RADIUS) | ((logits > 0) & dilate(sure, SURE_RADIUS))
+    lengths, peak = (FRAMES_PER_SECOND, CONTEXT_FRAMES), logits.max(initial=-np.inf)
+    sure, likely = logits > np.interp(len(logits), lengths, SURE_LOGITS), logits > 0
+    if not sure.any() and peak > np.interp(len(logits), lengths, LONE_WORD_LOGITS):
+        sure = likely = logits > min(peak - 1, 0)
+    speech = dilate(sure, SYLLABLE_RADIUS) | (likely & dilate(sure, SURE_RADIUS))
     speech = dilate(~dilate(~speech, BLIP_RADIUS), BLIP_RADIUS + GAP_RADIUS)
     return ~dilate(~speech, GAP_RADIUS - MARGIN_FRAMES)
 

@@ -1,6 +1,7 @@
-"""Rebuilds the engines' calibrations: python -m training.calibration SPEECH MODELS [ENGINE...]"""
+"""Rebuilds the calibrations: python -m training.calibration SPEECH MODELS WORK [ENGINE...]"""
 
 import argparse
+import pickle
 from functools import cache
 from pathlib import Path
 
@@ -9,11 +10,12 @@ import numpy as np
 from app.engines import classic
 from app.engines.base import Engine
 from app.engines.neural.engine import NeuralEngine
+from app.files import atomic_write
 from app.models.store import ModelStore
 from app.scoring.calibration import Calibration, shipped_path
 from app.scoring.impostors import ImpostorModel
 from app.scoring.normalization import ScoreNormalization
-from app.scoring.registry import BUILT_IN_MODELS
+from app.scoring.registry import BUILT_IN_MODELS, fingerprint_of
 from training import corpus
 from training.calibration import fit
 from training.calibration.populations import Speaker, load_populations
@@ -28,9 +30,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("speech", type=Path, help="holds train/ and noise/train/")
     parser.add_argument("models", type=Path, help="a models folder with campplus installed")
+    parser.add_argument("work", type=Path, help="keeps what each engine made of the speech")
     parser.add_argument("engines", nargs="*", help="default: all")
     args = parser.parse_args()
     store = ModelStore(args.models)
+    args.work.mkdir(parents=True, exist_ok=True)
 
     @cache
     def populations(for_compact: bool, most: int) -> dict[str, list[Speaker]]:
@@ -40,7 +44,12 @@ def main() -> None:
     for name in args.engines or [*BUILT_IN_MODELS, *classic.NAMES]:
         engine = classic.create(name) if ":" in name else NeuralEngine(store.load(name))
         most = CLASSIC_POPULATION if ":" in name else NEURAL_POPULATION
-        speakers, normalization = enroll_all(engine, populations(name == "compact", most))
+        saved = args.work / f"{fingerprint_of(engine)}.pickle"
+        if not saved.exists():
+            enrolled = enroll_all(engine, populations(name == "compact", most))
+            with atomic_write(saved) as file:
+                pickle.dump(enrolled, file)
+        speakers, normalization = pickle.loads(saved.read_bytes())
         calibrate(engine, speakers, normalization).write(shipped_path(name))
 
 

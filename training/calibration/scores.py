@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,6 +19,15 @@ from training.calibration.populations import Speaker
 SPEAKERS_FOR_NORMALIZATION = 30
 
 
+class Prepared(NamedTuple):
+    """A query, as an engine scores it."""
+
+    array: np.ndarray
+    seconds: float
+    band: Band
+    snr_db: float
+
+
 @dataclass(frozen=True)
 class Enrolled:
     """What an engine makes of a speaker."""
@@ -26,7 +36,7 @@ class Enrolled:
     population: str
     template: Template
     embeddings: Embeddings | None
-    queries: list[Query]
+    queries: list[Prepared]
 
 
 @dataclass(frozen=True)
@@ -61,10 +71,11 @@ def _enroll(engine: Engine, speaker: Speaker, population: str) -> Enrolled:
     else:
         embeddings, template = None, template_from_audio(engine, [speaker.enrolled])
     queries = []
-    for query in (Query.of(engine, recording) for recording in speaker.queries):
+    for recording in speaker.queries:
+        query = Query.of(engine, recording)
         with suppress(AppError):  # too short for this engine
-            query.in_band(query.band)
-            queries.append(query)
+            array = query.in_band(query.band)
+            queries.append(Prepared(array, query.seconds, query.band, recording.quality.snr_db))
     return Enrolled(speaker.name, population, template, embeddings, queries)
 
 
@@ -82,7 +93,7 @@ def score_all(
         for query in speaker.template.impostor_queries
     ]
     rows = [
-        (owner, q.band, q.seconds, scored(q.in_band(q.band), q.seconds, q.band))
+        (owner, q.band, q.seconds, scored(q.array, q.seconds, q.band))
         for owner, speaker in enumerate(speakers)
         for q in speaker.queries
     ]

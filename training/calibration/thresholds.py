@@ -69,7 +69,7 @@ def _other_sessions(speakers: list[Enrolled]) -> Iterator[tuple[Embeddings, Embe
         for query in there.queries:
             comparable = query.band is Band.NARROW or not here.embeddings.narrowband
             if comparable and query.seconds >= MIN_SPEECH_SECONDS:
-                vectors = np.array([[query.in_band(query.band)]] * len(Band))
+                vectors = np.array([[query.array]] * len(Band))
                 said = Embeddings(vectors, np.array([query.seconds]), query.band is Band.NARROW)
                 yield here.embeddings, said
                 yield here.embeddings.at_most(1), said

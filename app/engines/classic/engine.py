@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.audio.recording import Recording
+from app.audio.vad import dilate
 from app.engines.classic.spec import MODELS, Spec
 from app.engines.classic.ubm import UBM
 from app.engines.pieces import evenly_spaced
@@ -16,8 +17,10 @@ from app.errors import AppError, Problem
 from app.features.frames import FRAMES_PER_SECOND, Doubles, Floats, split_frames
 from app.features.sets import FEATURE_SETS
 
-VERSION = 3  # raise it whenever the same audio would give another voiceprint
+VERSION = 4  # raise it whenever the same audio would give another voiceprint
 DYNAMIC_RANGE_DB = 25
+# A lone word has too few frames to spare its soft beginning and end.
+WORD_SECONDS, WORD_RANGE_DB, WORD_MARGIN_FRAMES = 0.8, 40, 30
 MIN_FRAMES = 5
 # Beyond these counts, frames are sampled evenly: more would cost time and change little.
 MAX_ENROLLED_FRAMES = 12_000
@@ -31,10 +34,10 @@ class ClassicEngine:
         self.name = spec.name
         self._extract = partial(FEATURE_SETS[spec.feature_set].extract, **spec.feature_options)
         width = self._extract(np.empty(0, np.float32)).shape[1]
-        background = UBM.load(spec.feature_set, width=width)
-        self._model = MODELS[spec.model].build(spec.size, background)
-        # A background is refitted with the principal axes, so it also stands for them.
-        shipped = b"".join(array.tobytes() for array in astuple(background))
+        ubm = UBM.load(spec.feature_set, width=width)
+        self._model = MODELS[spec.model].build(spec.size, ubm)
+        # A UBM is refitted with the principal axes, so it also stands for them.
+        shipped = b"".join(array.tobytes() for array in astuple(ubm))
         self.fingerprint = hashlib.sha256(f"{VERSION} {spec}".encode() + shipped).hexdigest()[:16]
 
     def features(self, recording: Recording) -> Floats:
@@ -85,5 +88,8 @@ def loud_speech(recording: Recording) -> NDArray[np.bool_]:
     frames = split_frames(recording.samples - recording.samples.mean())
     energies = np.einsum("ts,ts->t", frames, frames)
     loud = np.sort(energies[speech])[int(0.95 * speech.sum())]
-    kept: NDArray[np.bool_] = speech & (energies > loud * 10 ** (-DYNAMIC_RANGE_DB / 10))
+    range_db = DYNAMIC_RANGE_DB
+    if recording.speech_seconds <= WORD_SECONDS:
+        speech, range_db = dilate(speech, WORD_MARGIN_FRAMES), WORD_RANGE_DB
+    kept: NDArray[np.bool_] = speech & (energies > loud * 10 ** (-range_db / 10))
     return kept
