@@ -11,7 +11,7 @@ SOURCES := pyproject.toml requirements.lock
 
 # ARGS go to the command: make run ARGS="--port 9000", make test ARGS="-k keys"
 run: install
-	@$(BIN)/voiceid models pull campplus --ask || true
+	@$(BIN)/voiceid models pull campplus segmentation --ask || true
 	@exec $(BIN)/voiceid serve $(ARGS)
 
 install: .venv/installed

@@ -27,10 +27,10 @@ services:
     restart: unless-stopped
     stop_grace_period: 30s
 
-  # Runs once. It always succeeds: without campplus, the service starts on compact.
+  # Runs once. It always succeeds: without its models, the service starts on compact.
   campplus:
     <<: *voiceid
-    command: [sh, -c, "timeout 300 voiceid models pull campplus || true"]
+    command: [sh, -c, "timeout 300 voiceid models pull segmentation campplus || true"]
     depends_on:
       database: { condition: service_healthy }
     healthcheck: { disable: true }

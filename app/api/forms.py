@@ -49,6 +49,9 @@ def _as_form_schema(schema: dict[str, Any], form: type[AudioForm]) -> None:
 BINARY = WithJsonSchema({"type": "string", "format": "binary"})
 AudioFile = Annotated[UploadFile, BINARY]
 Collection = Annotated[str, Field(description="A search never crosses collections.")]
+Focus = Annotated[
+    bool, Field(description="Search each voice of the clip by itself, as with a television behind.")
+]
 PageSize = Annotated[PositiveInt | None, BeforeValidator(lambda text: text or None)]
 JsonText = Annotated[
     dict[str, Any], BeforeValidator(_parse_json), WithJsonSchema({"type": "string"})
@@ -122,6 +125,7 @@ class VerifyForm(MatchOptions, AudioForm):
     takes_bare_body = True
 
     audio: AudioFile
+    focus: Focus = False
 
 
 class CompareForm(MatchOptions, AudioForm):
@@ -139,6 +143,7 @@ class IdentifyForm(IdentifyOptions, AudioForm):
     takes_bare_body = True
 
     audio: AudioFile
+    focus: Focus = False
 
 
 class TimelineTextForm(SearchOptions, AudioForm):
@@ -152,6 +157,7 @@ class TimelineTextForm(SearchOptions, AudioForm):
     voices: int | None = Field(
         None, ge=1, le=MAX_VOICES, description="How many people speak, if you know."
     )
+    exclusive: bool = Field(False, description="One voice at a time, as for subtitles.")
     transcript: Annotated[bytes | None, BINARY] = Field(
         None,
         max_length=MAX_TRANSCRIPT_BYTES,

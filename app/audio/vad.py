@@ -45,7 +45,7 @@ def speech_mask(filterbank: Floats) -> Mask:
     words are closed, and lone frames dropped.
     """
     logits = speech_logits(filterbank)
-    lengths, peak = (FRAMES_PER_SECOND, CONTEXT_FRAMES), logits.max(initial=-np.inf)
+    lengths, peak = (FRAMES_PER_SECOND, CONTEXT_FRAMES), float(logits.max(initial=-np.inf))
     sure, likely = logits > np.interp(len(logits), lengths, SURE_LOGITS), logits > 0
     if not sure.any() and peak > np.interp(len(logits), lengths, LONE_WORD_LOGITS):
         sure = likely = logits > min(peak - 1, 0)

@@ -35,6 +35,7 @@ def identify(
     ] = None,
     channel: options.Channel = None,
     ranges: options.Ranges = None,
+    focus: options.Focus = False,
     jobs: options.Jobs = options.DEFAULT_JOBS,
     as_json: options.AsJson = False,
     as_csv: options.AsCsv = False,
@@ -56,6 +57,7 @@ def identify(
                 top_k=top_k,
                 channel=channel,
                 ranges=ranges,
+                focus=focus,
             )
         except VoiceIdError as error:
             if not is_about_input(error):

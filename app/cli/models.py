@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def pull(
-    names: Annotated[list[str], Argument(metavar="NAME...", help="campplus")],
+    names: Annotated[list[str], Argument(metavar="NAME...", help="campplus, segmentation")],
     from_url: Annotated[
         str | None,
         Option(metavar="ADDRESS", help="A mirror of one model's file. Or set VOICEID_NAME_URL."),
@@ -78,10 +78,10 @@ def _accepted(services: Services, downloads: dict[str, Download]) -> dict[str, D
 
 
 def add(
-    name: Annotated[str, Argument(metavar="NAME", help="campplus, or a name of your own.")],
-    file: Annotated[
-        Path, Argument(metavar="FILE", help="The campplus checkpoint, or an ONNX embedder.")
+    name: Annotated[
+        str, Argument(metavar="NAME", help="campplus, segmentation, or a name of your own.")
     ],
+    file: Annotated[Path, Argument(metavar="FILE", help="That model's file, or an ONNX embedder.")],
     preset: Annotated[
         Literal["3d-speaker", "wespeaker", "nemo", "waveform"] | None,
         Option(case_sensitive=False, help="The front end, where the file does not show it."),
@@ -141,6 +141,8 @@ def list_engines(as_json: options.AsJson = False) -> None:
     """List the engines, and say which is the default."""
     with open_services() as services:
         engines = services.models.engines()
+        if not services.registry.is_installed("segmentation"):
+            note("For timelines that hear overlap, run `voiceid models pull segmentation`.")
     if as_json:
         return print_json(engines.model_dump())
     rows = [

@@ -60,6 +60,7 @@ Ranges = Annotated[
         metavar="SECONDS", callback=_checked_ranges, help="Use only these seconds: 12.5-20,31-40."
     ),
 ]
+Focus = Annotated[bool, Option("--focus", help="Search each voice of a file by itself.")]
 Jobs = Annotated[int, Option(min=1, max=64, metavar="NUMBER", help="Requests at a time.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Do not ask first in a terminal.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]

@@ -22,6 +22,7 @@ def timeline(
     voices: Annotated[
         int | None, Option(min=1, metavar="NUMBER", help="How many people speak, if you know.")
     ] = None,
+    exclusive: Annotated[bool, Option("--exclusive", help="One voice at a time.")] = False,
     transcript: Annotated[
         Path | None,
         Option(metavar="FILE", help="Print this Whisper JSON, SRT or WebVTT file, with names."),
@@ -55,6 +56,7 @@ def timeline(
     ):
         how: TimelineOptions = {
             "voices": voices,
+            "exclusive": exclusive,
             "engine": engine,
             "max_false_match_rate": max_false_match_rate,
             "among": among,
@@ -86,6 +88,8 @@ def _print_file(text: str) -> None:
 def _print_turns(answer: Timeline, *, as_csv: bool) -> None:
     for skipped in answer.skipped:
         note(f"Skipped {skipped.name}: {skipped.reason}")
+    if not answer.overlap_detection:
+        note("Overlap was not looked for. That needs `voiceid models pull segmentation`.")
     more = ["label"] if all(turn.channel is None for turn in answer.turns) else ["channel", "label"]
     columns = ["start", "end", *more]
     rows = [[getattr(turn, column) for column in columns] for turn in answer.turns]

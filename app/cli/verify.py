@@ -20,6 +20,7 @@ def verify(
     max_false_match_rate: options.MaxFalseMatchRate = None,
     channel: options.Channel = None,
     ranges: options.Ranges = None,
+    focus: options.Focus = False,
     as_json: options.AsJson = False,
     url: options.Url = None,
     key: options.Key = None,
@@ -33,6 +34,7 @@ def verify(
             max_false_match_rate=max_false_match_rate,
             channel=channel,
             ranges=ranges,
+            focus=focus,
         )
     if as_json:
         print_json(answer)

@@ -5,19 +5,20 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from app.audio.quality import Quality
 from app.audio.recording import MIN_SPEECH_SECONDS, Recording
-from app.audio.vad import CONTEXT_FRAMES, Mask, dilate
+from app.audio.vad import CONTEXT_FRAMES, Mask
 from app.diarization.progress import Resumable, progress
 from app.errors import AppError, Problem
 from app.features.frames import FRAME_LENGTH, FRAME_STEP, FRAMES_PER_SECOND, SAMPLE_RATE
-from app.scoring.bands import Band
+from app.scoring.bands import Band, BandTally
 
 PIECE_FRAMES = 60 * FRAMES_PER_SECOND
 CROSSTALK_RATIO = 100  # 20 dB
 LEVEL_FRAMES = 31
-ECHO_FRAMES = 100
+ECHO_FRAMES = 40  # an echo comes late, and lasts through the short pauses of its source
 
 
 class Channel(Protocol):
@@ -32,6 +33,7 @@ class Channel(Protocol):
 @dataclass(frozen=True)
 class Activity:
     speech: Mask  # (num_channels, num_frames)
+    crosstalk: Mask  # where a channel may hold only the echo of another
     quality: Quality
     band: Band  # of most of the speech
 
@@ -39,18 +41,21 @@ class Activity:
 def detect_activity(channels: Sequence[Channel]) -> Resumable[Activity]:
     num_frames = max(0, 1 + (round(channels[0].seconds * SAMPLE_RATE) - FRAME_LENGTH) // FRAME_STEP)
     speech = np.zeros((len(channels), num_frames), bool)
-    qualities, narrow_seconds = [], 0.0
+    crosstalk, qualities, bands = speech.copy(), [], BandTally()
     for start in range(0, num_frames, PIECE_FRAMES):
         stop = min(start + PIECE_FRAMES, num_frames)
         first = max(start - CONTEXT_FRAMES, 0)
         pieces = [channel.excerpt(first, stop + CONTEXT_FRAMES) for channel in channels]
-        speech[:, start:stop] = _own_speech(pieces)[:, start - first : stop - first]
+        inside = np.s_[:, start - first : stop - first]
+        crosstalk[:, start:stop] = _crosstalk(pieces)[inside]
+        speech[:, start:stop] = np.stack([piece.speech for piece in pieces])[inside]
         for padded in pieces:
             piece = padded.excerpt(start - first, stop - first)
             qualities.append(piece.quality)
-            narrow_seconds += piece.speech_seconds * piece.narrowband
+            bands.add(piece)
         yield progress("detecting", stop / num_frames)
 
+    speech &= ~crosstalk
     seconds = channels[0].seconds
     speech_seconds = np.count_nonzero(speech.any(axis=0)) / FRAMES_PER_SECOND
     if speech_seconds < MIN_SPEECH_SECONDS:
@@ -59,21 +64,19 @@ def detect_activity(channels: Sequence[Channel]) -> Resumable[Activity]:
             f"No speech was heard in {seconds:.1f} s of audio, only silence or other sounds. "
             "Check that this is the right file and channel.",
         )
-    narrow = narrow_seconds > sum(quality.speech_seconds for quality in qualities) / 2
     quality = _overall(qualities, seconds, float(speech_seconds))
-    return Activity(speech, quality, Band.NARROW if narrow else Band.WIDE)
+    return Activity(speech, crosstalk, quality, bands.band)
 
 
-def _own_speech(channels: Sequence[Recording]) -> Mask:
-    """Each channel's speech, less the faint echo of whoever speaks on another."""
-    speech = np.stack([channel.speech for channel in channels])
+def _crosstalk(channels: Sequence[Recording]) -> Mask:
+    """Where a channel is far weaker than someone who speaks on another, just before or after."""
     if len(channels) == 1:
-        return speech
-    levels = np.stack(
-        [_level(channel) * dilate(channel.speech, ECHO_FRAMES) for channel in channels]
-    )
-    own: Mask = speech & (levels * CROSSTALK_RATIO >= levels.max(axis=0))
-    return own
+        return np.zeros((1, len(channels[0].speech)), bool)
+    levels = np.stack([_level(channel) for channel in channels])
+    spoken = np.pad(levels * [one.speech for one in channels], ((0, 0), (ECHO_FRAMES,) * 2))
+    peaks = sliding_window_view(spoken, 2 * ECHO_FRAMES + 1, axis=1).max(axis=2)
+    others = np.stack([np.delete(peaks, own, axis=0).max(axis=0) for own in range(len(peaks))])
+    return np.asarray(levels * CROSSTALK_RATIO < others)
 
 
 def _level(channel: Recording) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 They are clustered a few minutes at a time, into groups that are small enough to be pure. Groups
 then merge while they sound like one person. Thresholds are in the units of `Similarity`, and were
-chosen on conversations joined from the training speech.
+chosen on conversations of other speakers than those that the manual reports on.
 """
 
 import math
@@ -11,26 +11,25 @@ from dataclasses import dataclass
 import numpy as np
 import scipy  # loads each part when it is first used
 
-from app.diarization.embedding import WINDOW_FRAMES, Indices, Subsegments
+from app.diarization.embedding import WINDOW_SECONDS, Subsegments
 from app.diarization.progress import Resumable, progress
-from app.features.frames import FRAMES_PER_SECOND, Floats
+from app.diarization.segmentation import Indices
+from app.features.frames import Floats
 from app.scoring.bands import Band
 from app.scoring.similarity import Similarity
 
 MAX_VOICES = 64
 MAX_GROUPS = 4 * MAX_VOICES
 PIECE_SUBSEGMENTS = 400
-WINDOW_SECONDS = WINDOW_FRAMES / FRAMES_PER_SECOND
 VOICE_SECONDS = 8.0
 
 SAME_GROUP = 0.4
 # The less that was heard of a group, the less it resembles even its own speaker.
 GROUP_SECONDS = (0.6, 1.2, 3.0, 10.0, 30.0)
-SAME_VOICE = (-0.5, 0.1, 0.3, 0.54, 0.64)
+SAME_VOICE = (-0.5, 0.1, 0.3, 0.46, 0.5)
+# Scraps of speech resemble each other more than they do their speaker, so they count for less.
+WORTH_BY_LENGTH = (0.25, WINDOW_SECONDS), (0.01, 1)
 EARLY_CAUTION = 0.15  # asked on top, while a group's own voice may be still to come
-CHANGE_COST = 0.08  # in similarity times seconds
-CHANGE_COST_AT_PAUSE = 0.05
-ROUNDS = 2
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class AgglomerativeClustering:
     similarity: Similarity
     band: Band
 
-    def voices(self, count: int | None) -> Resumable[Indices]:
+    def cluster(self, count: int | None) -> Resumable[Indices]:
         """Each subsegment's voice, numbered from 0. No voice is on two channels."""
         fewest = count or 1
         labels = np.empty(0, np.intp)
@@ -48,13 +47,11 @@ class AgglomerativeClustering:
             labels = np.concatenate([labels, groups])
             labels = self._merged(labels, 2 * fewest, MAX_GROUPS, caution=EARLY_CAUTION)
             yield progress("grouping", 0.1 * len(labels) / len(self.subsegments))
-        for _ in range(ROUNDS):
-            labels = self._merged(labels, fewest, count or MAX_VOICES)
-            smoothed = self._smoothed(labels)
-            if smoothed.max() + 1 >= fewest:
-                labels = smoothed
-            yield progress("grouping", 0.1)
-        return labels
+        return self.merge(labels, count)
+
+    def merge(self, labels: Indices, count: int | None) -> Indices:
+        """Join the voices that sound like one person."""
+        return self._merged(labels, count or 1, count or MAX_VOICES)
 
     def _pieces(self) -> list[Indices]:
         channels = self.subsegments.channels
@@ -77,7 +74,9 @@ class AgglomerativeClustering:
 
     def _merged(self, labels: Indices, fewest: int, most: int, *, caution: float = 0) -> Indices:
         """Join the most alike pair, again and again. `labels` may cover only the start."""
-        sums, seconds = self.subsegments.totals(labels)
+        sums, _ = self.subsegments.totals(labels)
+        lengths = self.subsegments.seconds[: len(labels)]
+        seconds = np.bincount(labels, lengths * np.interp(lengths, *WORTH_BY_LENGTH))
         channels = self._channels(labels)
         groups = np.arange(len(sums))
         owners = groups.copy()
@@ -103,35 +102,9 @@ class AgglomerativeClustering:
             table[kept] = table[:, kept] = margins(kept)
         return _renumbered(owners[labels])
 
-    def _smoothed(self, labels: Indices) -> Indices:
-        """Give the subsegments out afresh, now that each change of voice has a cost."""
-        subsegments = self.subsegments
-        sums, _ = subsegments.totals(labels)
-        gains = self.similarity.between(subsegments.embeddings, sums, WINDOW_SECONDS, self.band)
-        gains *= subsegments.seconds[:, None]
-        gains[subsegments.channels[:, None] != self._channels(labels)] = -np.inf
-        costs = np.where(subsegments.after_pause, CHANGE_COST_AT_PAUSE, CHANGE_COST)
-        return _renumbered(_best_path(gains, costs))
-
     def _channels(self, labels: Indices) -> Indices:
         """The channel of each label."""
         return self.subsegments.channels[np.unique(labels, return_index=True)[1]]
-
-
-def _best_path(gains: Floats, change_costs: np.ndarray) -> Indices:
-    """Viterbi's algorithm. Shapes: (steps, voices), (steps,) -> (steps,)."""
-    best = np.zeros(gains.shape[1])
-    leaders, stays = np.empty(len(gains), np.intp), np.empty(gains.shape, bool)
-    for index, (gain, cost) in enumerate(zip(gains, change_costs, strict=True)):
-        leaders[index] = best.argmax()
-        changed = best[leaders[index]] - cost
-        stays[index] = best >= changed
-        best = np.maximum(best, changed) + gain
-    path, voice = np.empty(len(gains), np.intp), best.argmax()
-    for index in reversed(range(len(gains))):
-        path[index] = voice
-        voice = voice if stays[index, voice] else leaders[index]
-    return path
 
 
 def _renumbered(labels: np.ndarray) -> Indices:

@@ -1,44 +1,54 @@
-"""Cuts speech into subsegments of about half a second, and embeds a window around each."""
+"""Cuts speech into subsegments that should each hold one voice, and embeds a window of each."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
 from itertools import pairwise
 
 import numpy as np
+import scipy  # loads each part when it is first used
 from numpy.typing import NDArray
 
-from app.audio.vad import Mask, dilate
-from app.diarization.activity import Activity, Channel
+from app.audio.vad import Mask
+from app.diarization.activity import Channel
 from app.diarization.progress import Resumable, progress
+from app.diarization.segmentation import Indices, Segmentation
 from app.features.frames import FRAMES_PER_SECOND, Floats
+from app.scoring.bands import Band
 from app.scoring.similarity import Similarity
 
-Indices = NDArray[np.intp]
-
-SUBSEGMENT_FRAMES = 50
 WINDOW_FRAMES = 150
-PAUSE_FRAMES = 30  # ends a region
-MARGIN_FRAMES = 25  # around a region, as far as the middle of the pause
-SUBSEGMENTS_A_STEP = 16
+WINDOW_SECONDS = WINDOW_FRAMES / FRAMES_PER_SECOND
+DENSE_STEP_FRAMES = 50  # where no network has said when the speaker changes
+CHANGE_THRESHOLD = 0.3
+MIN_REGION_FRAMES = 15  # on each side of a change
+SUBSEGMENTS_A_STEP = 8
 
 
 @dataclass(frozen=True)
 class Subsegments:
-    """In order of channel, then of time. Those of a region touch, and no window leaves it."""
+    """In order of channel, then of time. A region has no pause or known change of speakers."""
 
     channels: Indices
     starts: Indices
     stops: Indices
-    seconds: Floats  # of speech
+    regions: Indices
+    overlapped: Mask
     embeddings: Floats
+    activations: scipy.sparse.csr_array  # of each chunk's local speakers, chunk after chunk
 
     def __len__(self) -> int:
         return len(self.starts)
 
+    def __getitem__(self, rows: Mask | Indices) -> Subsegments:
+        return Subsegments(*(getattr(self, field.name)[rows] for field in fields(self)))
+
     @property
-    def after_pause(self) -> Mask:
-        apart = (self.starts[1:] != self.stops[:-1]) | (self.channels[1:] != self.channels[:-1])
-        return np.concatenate([[True], apart])
+    def seconds(self) -> Floats:
+        return ((self.stops - self.starts) / FRAMES_PER_SECOND).astype(np.float32)
+
+    @property
+    def opens_region(self) -> Mask:
+        return np.asarray(np.diff(self.regions, prepend=-1) != 0)
 
     def totals(self, labels: Indices) -> tuple[Floats, Floats]:
         """The weighted sum of the embeddings, and the seconds of speech, under each label.
@@ -50,47 +60,65 @@ class Subsegments:
         np.add.at(sums, labels, self.embeddings[: len(labels)] * seconds[:, None])
         return sums, np.bincount(labels, seconds).astype(np.float32)
 
+    def local_seconds(self, labels: Indices) -> Floats:
+        """The time that each label shares with each local speaker. Shape: (labels, speakers)."""
+        rows = np.arange(len(labels))
+        members = scipy.sparse.csr_array((self.seconds[rows], (labels, rows)))
+        return np.asarray((members @ self.activations[rows]).toarray(), np.float32)
+
 
 def embed_subsegments(
-    channels: Sequence[Channel], activity: Activity, joins: Sequence[int], similarity: Similarity
+    channels: Sequence[Channel],
+    segmentation: Segmentation,
+    joins: Sequence[int],
+    similarity: Similarity,
+    band: Band,
 ) -> Resumable[Subsegments]:
-    plan = [
-        (channel, *subsegment, *window)
-        for channel, mask in enumerate(activity.speech)
-        for region in speech_regions(mask, joins)
-        for subsegment, window in _subsegments_of(*region)
+    step = WINDOW_FRAMES if segmentation.chunks else DENSE_STEP_FRAMES
+    regions = [
+        (channel, *region)
+        for channel, counts in enumerate(segmentation.counts)
+        for region in speech_regions(counts, segmentation.changes[channel], joins)
     ]
-    embeddings, frames = [], []
-    for index, (channel, start, stop, first, last) in enumerate(plan):
-        embeddings.append(similarity.embed(channels[channel].excerpt(first, last), activity.band))
-        frames.append(max(1, np.count_nonzero(activity.speech[channel, start:stop])))
+    plan = [
+        (channel, *subsegment, number, *window)
+        for number, (channel, start, stop) in enumerate(regions)
+        for subsegment, window in _subsegments_of(start, stop, step)
+    ]
+    embeddings = []
+    for index, (channel, *_, first, last) in enumerate(plan):
+        embeddings.append(similarity.embed(channels[channel].excerpt(first, last), band))
         if index % SUBSEGMENTS_A_STEP == 0:
             yield progress("listening", index / len(plan))
-    indices, starts, stops, *_ = np.array(plan).T
-    seconds = np.array(frames, np.float32) / np.float32(FRAMES_PER_SECOND)
-    return Subsegments(indices, starts, stops, seconds, np.stack(embeddings))
+    indices, starts, stops, numbers, *_ = np.array(plan).T
+    overlapped = segmentation.counts[indices, starts] > 1
+    activations = scipy.sparse.hstack(
+        [chunk.mean_activations(indices, starts, stops) for chunk in segmentation.chunks]
+        or [scipy.sparse.csc_array((len(plan), 0))]
+    ).tocsr()
+    return Subsegments(
+        indices, starts, stops, numbers, overlapped, np.stack(embeddings), activations
+    )
 
 
-def runs(mask: Mask) -> list[tuple[int, int]]:
-    """The start and the stop of each run of marked frames."""
-    edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))
+def speech_regions(
+    counts: NDArray[np.int8], changes: Floats, joins: Sequence[int]
+) -> Iterator[tuple[int, int]]:
+    """Speech with a steady number of speakers, cut at each change, and where the audio was cut."""
+    edges = sorted({*np.flatnonzero(np.diff(counts, prepend=0, append=0)).tolist(), *joins})
+    for start, stop in pairwise(edge for edge in edges if edge <= len(counts)):
+        if counts[start]:
+            for change in start + np.flatnonzero(changes[start:stop] > CHANGE_THRESHOLD):
+                if min(change - start, stop - change) >= MIN_REGION_FRAMES:
+                    yield start, (start := int(change))
+            yield start, stop
 
 
-def speech_regions(speech: Mask, joins: Sequence[int]) -> list[tuple[int, int]]:
-    """Speech with its margins. A region also ends at each of `joins`, where the audio was cut."""
-    cores = runs(dilate(speech, PAUSE_FRAMES // 2))
-    middles = [(stop + start) // 2 for (_, stop), (start, _) in pairwise(cores)]
-    unbroken = ~np.isin(np.arange(len(speech)), [*joins, *middles])
-    padded = runs(dilate(speech, MARGIN_FRAMES) & unbroken)
-    return [(start, stop) for start, stop in padded if speech[start:stop].any()]
-
-
-def _subsegments_of(start: int, stop: int) -> list[tuple[tuple[int, int], tuple[int, int]]]:
+def _subsegments_of(start: int, stop: int, step: int) -> list[tuple[tuple[int, int], ...]]:
     """A region's subsegments, each with its window. One that fits a window is not cut."""
-    count = 1 if stop - start <= WINDOW_FRAMES else round((stop - start) / SUBSEGMENT_FRAMES)
+    count = 1 if stop - start <= WINDOW_FRAMES else round((stop - start) / step)
     edges = np.linspace(start, stop, count + 1).astype(int).tolist()
-    reach = (WINDOW_FRAMES - SUBSEGMENT_FRAMES) // 2
+    reach = (WINDOW_FRAMES - step) // 2
     return [
         ((first, last), (max(first - reach, start), min(last + reach, stop)))
         for first, last in pairwise(edges)

@@ -4,15 +4,16 @@ import time
 from collections.abc import Generator
 from typing import Literal, NamedTuple
 
-Stage = Literal["decoding", "detecting", "listening", "grouping", "naming"]
+Stage = Literal["decoding", "detecting", "segmenting", "listening", "grouping", "naming"]
 
 # Roughly when each stage starts and ends, as a share of the whole time.
 SHARES: dict[Stage, tuple[float, float]] = {
     "decoding": (0, 0.1),
     "detecting": (0.1, 0.13),
-    "listening": (0.13, 0.8),
-    "grouping": (0.8, 0.95),
-    "naming": (0.95, 1),
+    "segmenting": (0.13, 0.4),
+    "listening": (0.4, 0.9),
+    "grouping": (0.9, 0.98),
+    "naming": (0.98, 1),
 }
 
 

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.diarization.activity import Activity, Channel
-from app.diarization.embedding import Indices, Subsegments
+from app.diarization.embedding import Subsegments
 from app.diarization.progress import Resumable, progress
-from app.features.frames import Floats
+from app.diarization.segmentation import Indices
+from app.features.frames import FRAMES_PER_SECOND, Floats
 from app.features.vectors import unit
 from app.scoring.similarity import Similarity
 
-REACH_FRAMES = 50
+REACH_FRAMES = 70
 NUM_PROBES = 5
 PROBE_FRAMES = 60
 PAUSE_BONUS = 1.0  # in the same units as a frame of evidence
@@ -21,12 +22,17 @@ CHANGES_A_STEP = 4
 
 @dataclass
 class Segment:
-    """Frames of one voice, with no long pause in them."""
+    """Frames of one voice. Someone else speaks in them too if they are `overlapped`."""
 
     voice: int
     channel: int
     start: int
     stop: int
+    overlapped: bool = False
+
+    @property
+    def seconds(self) -> float:
+        return (self.stop - self.start) / FRAMES_PER_SECOND
 
 
 def resegment(
@@ -36,8 +42,8 @@ def resegment(
     activity: Activity,
     similarity: Similarity,
 ) -> Resumable[list[Segment]]:
-    after_pause = subsegments.after_pause
-    firsts = np.flatnonzero(after_pause | (np.diff(voices, prepend=-1) != 0))
+    opens_region = subsegments.opens_region
+    firsts = np.flatnonzero(opens_region | (np.diff(voices, prepend=-1) != 0))
     lasts = np.concatenate([firsts[1:], [len(subsegments)]]) - 1
     columns = (
         voices[firsts],
@@ -48,7 +54,7 @@ def resegment(
     found = [Segment(*row) for row in np.column_stack(columns).tolist()]
 
     centres = unit(subsegments.totals(voices)[0])
-    for count, index in enumerate(np.flatnonzero(~after_pause[firsts])):
+    for count, index in enumerate(np.flatnonzero(~opens_region[firsts])):
         before, after = found[index - 1], found[index]
         contrast = unit(centres[before.voice] - centres[after.voice])
         before.stop = after.start = _change(

@@ -9,7 +9,7 @@ import soundfile
 
 from app.audio.flac import encode_flac, read_flac
 from app.audio.recording import Recording
-from app.diarization.embedding import runs
+from app.diarization.masks import runs
 from app.engines.base import Engine
 from app.engines.classic import ClassicEngine, loud_speech
 from app.features.frames import FRAME_STEP, FRAMES_PER_SECOND, SAMPLE_RATE, Floats

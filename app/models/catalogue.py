@@ -1,5 +1,6 @@
 """The models that voiceid knows by name. Any other name is a user's own embedder."""
 
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,8 +8,10 @@ from pathlib import Path
 from app.models.download import Download
 from app.models.embedder import Embedder
 from app.models.network import Network
+from app.models.segmenter import Segmenter
 
 COMPACT_MODEL = Path(__file__).with_name("compact.onnx")
+HUGGING_FACE = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,17 @@ CATALOGUE = {
         kind=Embedder,
         source=COMPACT_MODEL,
         settings={"window_frames": 500},  # near the length of the crops that it learned from
+    ),
+    "segmentation": Entry(
+        title="pyannote's segmentation-3.0",
+        kind=Segmenter,
+        source=Download(
+            url=f"{HUGGING_FACE}/onnx-community/pyannote-segmentation-3.0"
+            "/resolve/733a93b6473d019a773298e08cefa686894b1854/onnx/model.onnx",
+            sha256="057ee564753071c0b09b5b611648b50ac188d50846bff5f01e9f7bbf1591ea25",
+            megabytes=6,
+        ),
+        benefit="lets timelines hear people who talk at once",
     ),
 }
 DOWNLOADS = {name: e.source for name, e in CATALOGUE.items() if isinstance(e.source, Download)}

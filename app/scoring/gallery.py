@@ -3,7 +3,7 @@
 import heapq
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import compress
 
@@ -32,6 +32,11 @@ class Match:
 
     def accepted(self, max_false_match_rate: float) -> bool:
         return self.false_match_rate <= max_false_match_rate
+
+    def after(self, tries: int) -> Match:
+        """With the chance that a stranger scores as high in any of so many searches."""
+        rate = self.false_match_rate
+        return self if tries == 1 else replace(self, false_match_rate=1 - (1 - rate) ** tries)
 
 
 @dataclass(frozen=True)

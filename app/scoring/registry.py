@@ -2,9 +2,11 @@
 
 import hashlib
 import threading
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import cast
 
 from app.audio.vad import DETECTOR_VERSION
 from app.engines import classic
@@ -13,10 +15,12 @@ from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError, Problem
 from app.models.catalogue import CATALOGUE
 from app.models.embedder import Embedder
+from app.models.segmenter import Segmenter
 from app.models.store import ModelStore
 from app.scoring.calibration import Calibration, CustomCalibration
 
 BUILT_IN_MODELS = [name for name, entry in CATALOGUE.items() if entry.kind is Embedder]
+SEGMENTATION = "segmentation"
 TEMPLATE_VERSION = 3  # raise it when templates are prepared or stored in another way
 
 
@@ -42,7 +46,7 @@ class Registry:
     def __init__(self, models_dir: Path, default: str | None = None) -> None:
         self.models = ModelStore(models_dir)
         self._default = default and _canonical(default)
-        self._loaded: dict[str, tuple[object, Recognizer]] = {}
+        self._loaded: dict[str, tuple[object, object]] = {}
         self._loading = threading.Lock()
 
     @property
@@ -63,19 +67,26 @@ class Registry:
     def get(self, name: str | None = None) -> Recognizer:
         """The named engine or the default, as its model now stands on disk."""
         name = _canonical(name or self.default_name)
-        if name not in self._loaded and name not in self.names():
+        if name == SEGMENTATION or (name not in self._loaded and name not in self.names()):
             raise AppError(
                 Problem.UNKNOWN_ENGINE,
                 f"There is no engine {name[:80]!r}. Choose from: {', '.join(self.names())}.",
             )
-        revision = None if name in classic.NAMES else self.models.revision(name)
-        loaded = self._loaded.get(name)
-        if loaded is None or loaded[0] != revision:
+        return self._current(name, lambda: self.create(name))
+
+    def segmenter(self) -> Segmenter | None:
+        if not self.is_installed(SEGMENTATION):
+            return None
+        return self._current(SEGMENTATION, lambda: self.models.load(SEGMENTATION, Segmenter))
+
+    def _current[T](self, name: str, load: Callable[[], T]) -> T:
+        """Loaded once, and again when its model has been replaced."""
+        key = name, None if name in classic.NAMES else self.models.revision(name)
+        if self._loaded.get(name, (None,))[0] != key:
             with self._loading:
-                loaded = self._loaded.get(name)
-                if loaded is None or loaded[0] != revision:
-                    loaded = self._loaded[name] = revision, self.create(name)
-        return loaded[1]
+                if self._loaded.get(name, (None,))[0] != key:
+                    self._loaded[name] = key, load()
+        return cast(T, self._loaded[name][1])
 
     def create(self, spec: str) -> Recognizer:
         """A new engine. A variation, such as `vq:mfcc,codewords=32`, has its base's calibration."""

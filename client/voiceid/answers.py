@@ -22,6 +22,10 @@ FalseMatchRate = Annotated[
 Threshold = Annotated[
     float, Field(description="The highest false match rate that was accepted.", examples=[0.01])
 ]
+FocusedRanges = Annotated[
+    list[Annotated[list[float], Field(min_length=2, max_length=2)]] | None,
+    Field(description="With `focus`: the seconds in which the voice that matched speaks."),
+]
 
 
 class Answer(BaseModel, frozen=True, from_attributes=True):
@@ -95,9 +99,10 @@ class Identification(Answer):
     max_false_match_rate: Threshold
     engine: EngineName
     audio: AudioQuality
+    ranges: FocusedRanges = None
 
 
-class Verification(Answer):
+class _PairVerdict(Answer):
     match: bool
     score: Score
     false_match_rate: FalseMatchRate
@@ -106,7 +111,11 @@ class Verification(Answer):
     audio: AudioQuality
 
 
-class Comparison(Verification):
+class Verification(_PairVerdict):
+    ranges: FocusedRanges = None
+
+
+class Comparison(_PairVerdict):
     """`audio` describes the first recording, and `other_audio` the second."""
 
     other_audio: AudioQuality
@@ -155,8 +164,11 @@ class Voice(Answer):
 
 
 class Timeline(Answer):
-    turns: list[Turn] = Field(description="In order of their start.")
+    turns: list[Turn] = Field(description="In order of their start. They may overlap.")
     voices: list[Voice] = Field(description="In order of their first turn.")
+    overlap_detection: bool = Field(
+        description="False if overlap was not looked for: the `segmentation` model is missing."
+    )
     skipped: list[Skipped] = Field(description="Speakers that could not be searched.")
     max_false_match_rate: Threshold
     engine: EngineName

@@ -28,6 +28,7 @@ from voiceid.connection import Connection
 from voiceid.errors import VoiceIdError
 from voiceid.options import (
     ClientOptions,
+    CompareOptions,
     ConnectionOptions,
     EnrollOptions,
     IdentifyOptions,
@@ -99,7 +100,7 @@ class AsyncClient:
         return await self._upload(Verification, path, [audio], options)
 
     async def compare(
-        self, audio: Audio, other_audio: Audio, **options: Unpack[VerifyOptions]
+        self, audio: Audio, other_audio: Audio, **options: Unpack[CompareOptions]
     ) -> Comparison:
         """Check whether two recordings are of one person. Nothing is stored."""
         return await self._upload(Comparison, "/compare", [audio, other_audio], options)

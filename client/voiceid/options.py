@@ -60,11 +60,16 @@ class EnrollOptions(SampleOptions, total=False):
     """A JSON object of your own, or its text."""
 
 
-class VerifyOptions(_Clip, _Decision, total=False):
+class CompareOptions(_Clip, _Decision, total=False):
     pass
 
 
-class IdentifyOptions(_Clip, _Search, total=False):
+class VerifyOptions(CompareOptions, total=False):
+    focus: bool | None
+    """Search each voice of the clip by itself, as with a television behind."""
+
+
+class IdentifyOptions(VerifyOptions, _Search, total=False):
     top_k: int | None
     """How many candidates to return."""
 
@@ -74,6 +79,8 @@ class TimelineOptions(_File, _Search, total=False):
     """Use only this channel, counted from 0, or "each" one apart."""
     voices: int | None
     """How many people speak, if you know."""
+    exclusive: bool | None
+    """One voice at a time, as for subtitles."""
     on_progress: Callable[[TimelineProgress], object] | None
 
 

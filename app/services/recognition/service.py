@@ -9,14 +9,17 @@ from app.errors import AppError, Problem
 from app.scoring.gallery import Match, compare
 from app.scoring.query import Query
 from app.scoring.registry import Recognizer, Registry
+from app.scoring.similarity import Similarity
 from app.services.intake import Intake, Upload
 from app.services.keys.access import Caller
 from app.services.metrics import Metrics
+from app.services.recognition.focus import Part, separate_voices
 from app.services.recognition.galleries import Galleries
 from app.services.speakers.service import find_speaker, speaker_not_found
 from app.services.validation import DEFAULT_COLLECTION, TextValidator
 from app.storage import speakers
 from app.storage.database import Database
+from app.storage.speakers import StoredSpeaker
 from voiceid.answers import (
     AudioQuality,
     Candidate,
@@ -42,6 +45,10 @@ class Decision:
     speaker: Candidate | None
     candidates: list[Candidate]
     skipped: list[Skipped]
+
+    @property
+    def best_rate(self) -> float:
+        return self.candidates[0].false_match_rate if self.candidates else 1
 
 
 @dataclass(frozen=True)
@@ -76,7 +83,7 @@ class RecognitionService:
         """Build any missing voiceprints, so that long work is refused at its start if at all."""
         self.galleries.live(scope.collection, scope.recognizer).complete()
 
-    def search(self, scope: Scope, query: Query, top_k: int) -> Decision:
+    def search(self, scope: Scope, query: Query, top_k: int, tries: int = 1) -> Decision:
         """Search the collection as it stands now."""
         with self.metrics.stage("embed"):
             query.in_band(query.band)
@@ -85,17 +92,18 @@ class RecognitionService:
             ids, absent = self._ids(scope)
             live.complete()
             found = live.gallery.search(query, top_k, ids)
-        candidates = [Candidate.model_validate(match) for match in found.matches]
+        matches = [match.after(tries) for match in found.matches]
+        candidates = [Candidate.model_validate(match) for match in matches]
         return Decision(
-            candidates[0] if found.speaker(scope.max_false_match_rate) else None,
+            candidates[0] if matches and matches[0].accepted(scope.max_false_match_rate) else None,
             candidates,
             [*map(Skipped.model_validate, found.skipped), *absent],
         )
 
-    def search_part(self, scope: Scope, speech: Recording, top_k: int) -> Decision:
+    def search_part(self, scope: Scope, query: Query, top_k: int) -> Decision:
         """Search for one voice of a longer recording, which a mere grunt must not fail."""
         try:
-            return self.search(scope, Query.of(scope.recognizer.engine, speech), top_k)
+            return self.search(scope, query, top_k)
         except AppError as error:
             if error.problem is not Problem.TOO_LITTLE_SPEECH:
                 raise
@@ -107,26 +115,22 @@ class RecognitionService:
         upload: Upload,
         *,
         top_k: int,
-        collection: str = DEFAULT_COLLECTION,
-        among: Sequence[str] | None = None,
-        engine: str | None = None,
-        max_false_match_rate: float | None = None,
+        focus: bool = False,
+        **scope_options: Any,
     ) -> Identification:
-        scope = self.scope(
-            caller,
-            collection=collection,
-            among=among,
-            engine=engine,
-            max_false_match_rate=max_false_match_rate,
-        )
+        scope = self.scope(caller, **scope_options)
         recording = self.intake.decode(upload)
-        decision = self.search(scope, Query.of(scope.recognizer.engine, recording), top_k)
+        parts = self._parts(recording, upload, scope.recognizer, focus)
+        queries = [Query.of(scope.recognizer.engine, part.recording) for part in parts]
+        decisions = [self.search(scope, query, top_k, len(parts)) for query in queries]
+        decision, part = min(zip(decisions, parts, strict=True), key=lambda pair: pair[0].best_rate)
         engine = scope.recognizer.engine.name
         self.metrics.decisions.labels(engine, "named" if decision.speaker else "unknown").inc()
         return Identification(
             speaker=decision.speaker,
             candidates=decision.candidates,
             skipped=decision.skipped,
+            ranges=part.ranges if decision.speaker else None,
             max_false_match_rate=scope.max_false_match_rate,
             engine=engine,
             audio=AudioQuality.model_validate(recording.quality),
@@ -140,23 +144,41 @@ class RecognitionService:
         *,
         engine: str | None = None,
         max_false_match_rate: float | None = None,
+        focus: bool = False,
     ) -> Verification:
         with self.database.read() as connection:
             speaker = find_speaker(connection, caller, speaker_id)
         recognizer = self.registry.get(engine)
         recording = self.intake.decode(upload)
+        parts = self._parts(recording, upload, recognizer, focus)
+        matches = [self._match(speaker, recognizer, part.recording) for part in parts]
+        match, part = min(zip(matches, parts, strict=True), key=lambda p: p[0].false_match_rate)
+        match = match.after(len(parts))
+        fields = self._pair_fields(match, recognizer, recording, max_false_match_rate)
+        return Verification(**fields, ranges=part.ranges if fields["match"] else None)
+
+    def _match(self, speaker: StoredSpeaker, recognizer: Recognizer, recording: Recording) -> Match:
         query = Query.of(recognizer.engine, recording)
         with self.metrics.stage("embed"):
             query.in_band(query.band)
         with self.metrics.stage("search"):
-            live = self.galleries.live(speaker.collection, recognizer)
-            found = live.search_one(query, speaker.id)
+            found = self.galleries.live(speaker.collection, recognizer).search_one(
+                query, speaker.id
+            )
         if found.skipped:
             raise AppError(Problem.TOO_LITTLE_SPEECH, found.skipped[0].reason)
         if not found.matches:
             raise speaker_not_found()
-        fields = self._pair_fields(found.matches[0], recognizer, recording, max_false_match_rate)
-        return Verification(**fields)
+        return found.matches[0]
+
+    def _parts(
+        self, recording: Recording, upload: Upload, recognizer: Recognizer, focus: bool
+    ) -> list[Part]:
+        if not focus:
+            return [Part(recording)]
+        similarity = Similarity.for_recognizer(recognizer, self.registry)
+        segmenter = self.registry.segmenter()
+        return separate_voices(recording, upload.selection.ranges, similarity, segmenter)
 
     def compare(
         self,

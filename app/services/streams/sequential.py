@@ -6,6 +6,7 @@ match rate once, and spends it in shrinking shares over all its searches, howeve
 
 from dataclasses import dataclass, replace
 
+from app.scoring.query import Query
 from app.services.recognition.service import Decision, RecognitionService, Scope
 from app.services.streams.buffer import SpeechBuffer
 from voiceid.answers import Candidate
@@ -32,7 +33,8 @@ class SequentialTest:
 
     def decide(self, speech: SpeechBuffer, share: float, holder: Candidate | None) -> Decision:
         """A new name gets a share of the allowed rate. Keeping one is no new risk, and gets all."""
-        decision = self.recognition.search_part(self.scope, speech.recording(), self.top_k)
+        query = Query.of(self.scope.recognizer.engine, speech.recording())
+        decision = self.recognition.search_part(self.scope, query, self.top_k)
         best = decision.speaker
         # Šidák's form of the share leaves a rate of 1 as it is.
         allowed = 1 - (1 - self.scope.max_false_match_rate) ** share

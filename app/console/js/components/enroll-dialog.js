@@ -2,6 +2,7 @@ import { trim } from "../audio/trim.js";
 import { field, h } from "../dom.js";
 import { overridesFor, saveVoice } from "../enrollment.js";
 import { duration } from "../format.js";
+import { partsAlone } from "../overlap.js";
 import { openDialog } from "./dialog.js";
 import { nameInput } from "./inputs.js";
 
@@ -11,7 +12,7 @@ const SHORTEST_RANGE_SECONDS = 0.1;
 /** Asks for a name, and enrolls a voice of a file's timeline. Gives the speaker, or null. */
 export function openEnrollDialog(voice, file, fileSeconds) {
   const name = nameInput();
-  const { ranges, channel, seconds } = longestTurns(voice.turns);
+  const { ranges, channel, seconds } = longestTurns(voice.turns.flatMap(partsAlone));
   const rangesField = ranges
     .map(({ start, end }) => `${start.toFixed(2)}-${end.toFixed(2)}`)
     .join();

@@ -81,9 +81,14 @@ export class TimelineChart {
     );
   }
 
-  #turn({ start, end }, index) {
+  #turn({ start, end, overlaps }, index) {
     const label = `Play ${clock(start)} to ${clock(end)}`;
-    return h("button.turn", {
+    const band = (overlap) =>
+      h("span.overlap", {
+        "--start": (overlap.start - start) / (end - start),
+        "--length": (overlap.end - overlap.start) / (end - start),
+      });
+    const attributes = {
       type: "button",
       title: label,
       "aria-label": label,
@@ -95,7 +100,8 @@ export class TimelineChart {
         this.#playingTurn = { start, end };
         this.#audio.play().catch(() => {}); // the error event reports an unplayable file
       },
-    });
+    };
+    return h("button.turn", attributes, overlaps.map(band));
   }
 
   #animate() {

@@ -4,8 +4,9 @@ import { adviceNotices, skippedNotice } from "../components/notices.js";
 import { emptyState } from "../components/placeholders.js";
 import { StatusRegion } from "../components/status-region.js";
 import { TimelineChart } from "../components/timeline-chart.js";
-import { button, h, pageHeading, setChildren } from "../dom.js";
+import { button, h, pageHeading, setChildren, withCode } from "../dom.js";
 import { count, duration } from "../format.js";
+import { partsAlone, withOverlaps } from "../overlap.js";
 import { session } from "../session.js";
 
 const MAX_RECORDING_SECONDS = 60 * 60;
@@ -72,9 +73,10 @@ function result(answer, file, signal) {
   const { seconds } = answer.audio;
   // A speaker may be called "unknown-1", so labels alone do not tell voices apart.
   const identity = ({ speaker, label }) => speaker?.id ?? label;
+  const turns = withOverlaps(answer.turns);
   const voices = answer.voices.map((voice) => ({
     ...voice,
-    turns: answer.turns.filter((turn) => identity(turn) === identity(voice)),
+    turns: turns.filter((turn) => identity(turn) === identity(voice)),
   }));
   const advice = h("div.stack");
 
@@ -88,14 +90,25 @@ function result(answer, file, signal) {
     return button("button.small", enroll, "Enroll", h("span.visually-hidden", ` ${voice.label}`));
   }
 
-  const actionFor = (voice) => !voice.speaker && session.can("enroll") && enrollButton(voice);
+  const isHeardAlone = (voice) => voice.turns.flatMap(partsAlone).length > 0;
+  const actionFor = (voice) =>
+    !voice.speaker && session.can("enroll") && isHeardAlone(voice) && enrollButton(voice);
   const chart = new TimelineChart({ voices, file, seconds, signal, actionFor });
   const facts = [count(voices.length, "voice"), duration(seconds), answer.engine];
   return h(
     "div.stack",
     h("div", h("h2.truncate", h("bdi", file.name)), h("p.hint", facts.join(" · "))),
     chart.element,
+    h("p.hint", overlapNote(answer, turns)),
     skippedNotice(answer.skipped),
     advice,
   );
+}
+
+function overlapNote(answer, turns) {
+  if (turns.some((turn) => turn.overlaps.length)) return "Dark bands mark people talking at once.";
+  const remedy =
+    "People talking at once were not looked for. To change that, run " +
+    "`voiceid models pull segmentation` where the service runs.";
+  return !answer.overlap_detection && withCode(remedy);
 }
