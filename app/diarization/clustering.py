@@ -15,6 +15,7 @@ from app.diarization.embedding import WINDOW_SECONDS, Subsegments
 from app.diarization.progress import Resumable, progress
 from app.diarization.segmentation import Indices
 from app.features.frames import Floats
+from app.models.segmenter import LOCAL_SPEAKERS
 from app.scoring.bands import Band
 from app.scoring.similarity import Similarity
 
@@ -27,8 +28,8 @@ SAME_GROUP = 0.4
 # The less that was heard of a group, the less it resembles even its own speaker.
 GROUP_SECONDS = (0.6, 1.2, 3.0, 10.0, 30.0)
 SAME_VOICE = (-0.5, 0.1, 0.3, 0.46, 0.5)
-# Scraps of speech resemble each other more than they do their speaker, so they count for less.
-WORTH_BY_LENGTH = (0.25, WINDOW_SECONDS), (0.01, 1)
+TOLD_APART_CAUTION = 0.2  # asked on top, of groups that the segmentation keeps telling apart
+PRIOR_CHUNKS = 2  # since someone who moves is told from themselves once or twice
 EARLY_CAUTION = 0.15  # asked on top, while a group's own voice may be still to come
 
 
@@ -74,9 +75,8 @@ class AgglomerativeClustering:
 
     def _merged(self, labels: Indices, fewest: int, most: int, *, caution: float = 0) -> Indices:
         """Join the most alike pair, again and again. `labels` may cover only the start."""
-        sums, _ = self.subsegments.totals(labels)
-        lengths = self.subsegments.seconds[: len(labels)]
-        seconds = np.bincount(labels, lengths * np.interp(lengths, *WORTH_BY_LENGTH))
+        sums, seconds = self.subsegments.totals(labels)
+        local = self.subsegments.local_seconds(labels).reshape(len(sums), -1, LOCAL_SPEAKERS)
         channels = self._channels(labels)
         groups = np.arange(len(sums))
         owners = groups.copy()
@@ -84,6 +84,7 @@ class AgglomerativeClustering:
         def margins(group: int) -> Floats:
             shorter = np.minimum(seconds, seconds[group])
             needed = caution + np.interp(np.log(shorter), np.log(GROUP_SECONDS), SAME_VOICE)
+            needed += TOLD_APART_CAUTION * _told_apart(local, group)
             if caution:
                 needed = np.maximum(needed, SAME_GROUP)
             alike = self.similarity.between(sums, sums[group], VOICE_SECONDS, self.band)
@@ -96,6 +97,7 @@ class AgglomerativeClustering:
             if table[kept, gone] == -np.inf or (table[kept, gone] < 0 and remaining <= most):
                 break
             sums[kept] += sums[gone]
+            local[kept] += local[gone]
             seconds[kept] += seconds[gone]
             owners[owners == gone] = kept
             table[gone] = table[:, gone] = -np.inf
@@ -105,6 +107,18 @@ class AgglomerativeClustering:
     def _channels(self, labels: Indices) -> Indices:
         """The channel of each label."""
         return self.subsegments.channels[np.unique(labels, return_index=True)[1]]
+
+
+def _told_apart(local: Floats, group: int) -> Floats:
+    """From 0 to 1: how steadily the chunks that hold two groups take them for two speakers.
+
+    Shapes: (groups, chunks, local speakers) -> (groups,).
+    """
+    met = local[:, local[group].any(axis=1)]
+    shares = met / met.sum(axis=2, keepdims=True).clip(1)
+    together = np.einsum("gcl,cl->g", shares, shares[group])
+    both = shares.sum(axis=2) @ shares[group].sum(axis=1)
+    return np.asarray((both - 2 * together) / (both + PRIOR_CHUNKS)).clip(0)
 
 
 def _renumbered(labels: np.ndarray) -> Indices:

@@ -19,6 +19,8 @@ from app.scoring.similarity import Similarity
 WINDOW_FRAMES = 150
 WINDOW_SECONDS = WINDOW_FRAMES / FRAMES_PER_SECOND
 DENSE_STEP_FRAMES = 50  # where no network has said when the speaker changes
+# Scraps of speech resemble each other more than they do their speaker, so they count for less.
+WEIGHT_BY_LENGTH = (0.25, WINDOW_SECONDS), (0.01, 1)
 CHANGE_THRESHOLD = 0.3
 MIN_REGION_FRAMES = 15  # on each side of a change
 SUBSEGMENTS_A_STEP = 8
@@ -51,11 +53,12 @@ class Subsegments:
         return np.asarray(np.diff(self.regions, prepend=-1) != 0)
 
     def totals(self, labels: Indices) -> tuple[Floats, Floats]:
-        """The weighted sum of the embeddings, and the seconds of speech, under each label.
+        """The weighted sum of the embeddings, and the weighted seconds, under each label.
 
         The labels may cover only the first subsegments.
         """
-        seconds = self.seconds[: len(labels)]
+        lengths = self.seconds[: len(labels)]
+        seconds = lengths * np.interp(lengths, *WEIGHT_BY_LENGTH).astype(np.float32)
         sums = np.zeros((labels.max() + 1, self.embeddings.shape[1]), np.float32)
         np.add.at(sums, labels, self.embeddings[: len(labels)] * seconds[:, None])
         return sums, np.bincount(labels, seconds).astype(np.float32)

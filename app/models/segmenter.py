@@ -9,6 +9,7 @@ from app.models.network import Network
 POWERSET = np.array(
     [[0, 0, 0], [1, 0, 0], [0, 1, 0], [0, 0, 1], [1, 1, 0], [1, 0, 1], [0, 1, 1]], np.float32
 )
+LOCAL_SPEAKERS = POWERSET.shape[1]
 OUTPUT_LENGTH, OUTPUT_STEP = 991, 270  # of the network's own frames, in samples
 MIN_SAMPLES = SAMPLE_RATE // 2
 
