@@ -1,9 +1,10 @@
 """A server process with people enrolled, for the benchmarks of timelines and streams."""
 
 import argparse
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -25,12 +26,17 @@ class Person:
     sessions: list[Floats]  # other than the one that was enrolled
 
 
-def arguments(description: str, parts: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("speech", type=Path, help="the folder that holds eval/ and meetings/")
+def run(description: str, *parts: Callable[[Server, str, Path], None]) -> None:
+    """Each part that the command line asks for, with each engine, on a server of its own."""
+    by_name = {part.__name__: part for part in parts}
+    parser = argparse.ArgumentParser(description=description.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that holds speech/ and tools/")
     parser.add_argument("--engines", nargs="+", default=["campplus", "compact"])
-    parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
-    return parser.parse_args()
+    parser.add_argument("--parts", nargs="+", choices=by_name, default=by_name)
+    given = parser.parse_args()
+    for engine, name in product(given.engines, given.parts):
+        with serve(engine) as server:
+            by_name[name](server, engine, given.data)
 
 
 def read(path: Path) -> Floats:
@@ -74,9 +80,3 @@ def serve(engine: str) -> Iterator[Server]:
             Path(data, "models").symlink_to(models)
         with running(SERVE, {"data_dir": data, "engine": engine}) as server:
             yield server
-
-
-def report(engine: str, figure: str, met: bool = True) -> bool:
-    """Print a figure. Targets bind `campplus` only; other engines are shown beside it."""
-    print(f"{engine:9} {figure}{'' if met else '  (short of the target)'}", flush=True)
-    return met or engine != "campplus"

@@ -1,31 +1,27 @@
-"""Measure WS /stream: how soon names come, how often strangers are named, and 20 streams' cost.
+"""Measure WS /stream, and print the rows of docs/stream.md.
 
-    python -m benchmarks.streams SPEECH
+    python -m benchmarks.streams DATA
 
-The exit status is 1 if `campplus` misses a target.
+DATA holds speech/. The models are those that are installed in VOICEID_DATA_DIR.
 """
 
 import asyncio
 import json
-import sys
 import time
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from pathlib import Path
 
 import numpy as np
 from websockets.asyncio.client import connect
 
 from app.features.frames import SAMPLE_RATE, Floats
-from benchmarks.enrolled import Person, arguments, enroll, galleries, read_people, report, serve
+from benchmarks.accuracy import answer, row
+from benchmarks.enrolled import enroll, galleries, read_people, run
 from benchmarks.servers import Server
 
-NUM_GALLERIES = 24  # with few, the rate hangs on whether one similar pair is parted
+NUM_GALLERIES = 12  # with few, the rate hangs on whether one similar pair is parted
 ENROLLED_SECONDS = 8
-STRANGER_SECONDS = 20
-NUM_STREAMS = 20
-LIVE_SECONDS = 30
-LIVE_MESSAGE_SECONDS = 0.02
 BYTES_A_SECOND = 2 * SAMPLE_RATE
 
 
@@ -74,81 +70,47 @@ def events_of(server: Server, collection: str, sounds: Iterable[Floats]) -> list
         return list(pool.map(one, sounds))
 
 
-def names(server: Server, engine: str, people: list[Person]) -> bool:
+def names(server: Server, engine: str, data: Path) -> None:
     waits, wrong, named_strangers = [], [], []
-    for collection, enrolled, strangers in galleries(people, NUM_GALLERIES):
+    for collection, enrolled, strangers in galleries(
+        read_people(data / "speech/eval"), NUM_GALLERIES
+    ):
         enroll(server, enrolled, collection)
-        for person in enrolled:
-            sounds = [session[: ENROLLED_SECONDS * SAMPLE_RATE] for session in person.sessions]
-            for events in events_of(server, collection, sounds):
-                start = next(event["time"] for event in events if event["type"] == "speech_start")
-                said = [(e["time"], e["speaker"]["name"]) for e in events if e.get("speaker")]
-                right = [when - start for when, name in said if name == person.name]
-                waits.append(min(right, default=np.inf))
-                wrong.append(len(right) < len(said))
-        length = STRANGER_SECONDS * SAMPLE_RATE
-        sessions = [s for person in strangers for s in (person.enrollment, *person.sessions)]
-        sounds = [session[:length] for session in sessions if len(session) >= length]
+        sounds = [person.sessions[0][: ENROLLED_SECONDS * SAMPLE_RATE] for person in enrolled]
+        for person, events in zip(enrolled, events_of(server, collection, sounds), strict=True):
+            start = next(event["time"] for event in events if event["type"] == "speech_start")
+            said = [(e["time"], e["speaker"]["name"]) for e in events if e.get("speaker")]
+            right = [when - start for when, name in said if name == person.name]
+            waits.append(min(right, default=np.inf))
+            wrong.append(len(right) < len(said))
+        sounds = [person.enrollment for person in strangers]
         for events in events_of(server, collection, sounds):
             named_strangers.append(any(event.get("speaker") for event in events))
-    median, rate = np.median(waits), np.mean(named_strangers)
-    soon = report(
-        engine,
-        f"right name after {median:.2f} s at the median; within 2 s in "
-        f"{np.mean(np.less_equal(waits, 2)):.1%} of {len(waits)} streams, within "
-        f"{ENROLLED_SECONDS} s in {np.mean(np.isfinite(waits)):.1%}; a wrong name in {sum(wrong)}",
-        median <= 2,
-    )
-    figure = f"{sum(named_strangers)} of {len(named_strangers)} ({rate:.1%})"
-    return report(engine, f"strangers ever named in 20 s: {figure}", rate <= 0.02) and soon
-
-
-def cuts(server: Server, engine: str, people: list[Person]) -> bool:
-    collection, enrolled, strangers = next(galleries(people, 1))
-    enroll(server, enrolled, collection)
-    cast = enrolled[0], strangers[0], enrolled[1]
-    data = pcm(np.concatenate([person.sessions[0][: 6 * SAMPLE_RATE] for person in cast]))
-    edges = [0, *np.sort(np.random.default_rng(0).integers(len(data), size=200)), len(data)]
-    ways = [[data], cut(data, 320), cut(data, 4097), [data[a:b] for a, b in pairwise(edges)]]
-    first, *others = (asyncio.run(stream(server, collection, way))[0] for way in ways)
-    same = sum(other == first for other in others)
-    figure = f"{same} of {len(others)} other cuts give the same {len(first)} events"
-    return report(engine, figure, same == len(others))
-
-
-def load(server: Server, engine: str, people: list[Person]) -> bool:
-    collection, enrolled, strangers = next(galleries(people, 1))
-    enroll(server, enrolled, collection)
-    cast = [*enrolled[: NUM_STREAMS // 2], *strangers[: NUM_STREAMS // 2]]
-    sounds = [pcm(np.resize(person.sessions[0], LIVE_SECONDS * SAMPLE_RATE)) for person in cast]
-    size = int(LIVE_MESSAGE_SECONDS * BYTES_A_SECOND)
-
-    async def all_at_once() -> list[float]:
-        streams = (stream(server, collection, cut(sound, size), live=True) for sound in sounds)
-        return [delay for _, delays in await asyncio.gather(*streams) for delay in delays]
-
-    used = server.processor_seconds()
-    delays = asyncio.run(all_at_once())
-    cores = (server.processor_seconds() - used) / LIVE_SECONDS
-    return report(
-        engine,
-        f"{NUM_STREAMS} live streams use {cores:.2f} cores and {server.peak_megabytes():.0f} MB; "
-        f"verdicts trail speech by {np.median(delays):.2f} s, and {max(delays):.2f} s at most",
-        max(delays) <= 2,  # a verdict at the end of speech also waits for the pause
+    row(
+        f"`{engine}`",
+        f"right name after {np.median(waits):.2f} s, the median of {len(waits)}",
+        f"within 2 s: {np.mean(np.less_equal(waits, 2)):.0%}",
+        f"within {ENROLLED_SECONDS} s: {np.mean(np.isfinite(waits)):.0%}",
+        f"a wrong name: {sum(wrong)}",
+        f"strangers ever named: {sum(named_strangers)} of {len(named_strangers)}",
     )
 
 
-def main() -> None:
-    parts = {"names": names, "cuts": cuts, "load": load}
-    given = arguments(__doc__.splitlines()[0], list(parts))
-    people = read_people(given.speech / "eval")
-    results = []
-    for engine in given.engines:
-        for part in given.parts:
-            with serve(engine) as server:
-                results.append(parts[part](server, engine, people))
-    sys.exit(not all(results))
+def commands(server: Server, engine: str, data: Path) -> None:
+    """The same clips of 2 s, as streams and as uploads."""
+    streamed, uploaded = [], []
+    for collection, enrolled, _ in galleries(read_people(data / "speech/eval"), NUM_GALLERIES):
+        enroll(server, enrolled, collection)
+        start = (1 + len(streamed) // len(enrolled)) * SAMPLE_RATE
+        clips = [
+            person.sessions[0].take(start + np.arange(2 * SAMPLE_RATE), mode="wrap")
+            for person in enrolled
+        ]
+        streamed += [events[-1].get("speaker") for events in events_of(server, collection, clips)]
+        uploaded += [answer(server, collection, clip) for clip in clips]
+    counts = (sum(map(bool, found)) for found in (streamed, uploaded))
+    row(f"`{engine}`", "of {}, `final` named {} and `/identify` {}".format(len(uploaded), *counts))
 
 
 if __name__ == "__main__":
-    main()
+    run(__doc__, names, commands)

@@ -7,6 +7,7 @@ import socket
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pytest
 import soundfile
 
@@ -43,6 +44,13 @@ def wav(audio, rate=RATE, subtype="PCM_16"):
 def cut(name, start, stop):
     """These seconds of an example, as a WAV file."""
     return wav(samples(name)[round(start * RATE) : round(stop * RATE)])
+
+
+def mixed(*entries):
+    """Examples or arrays, each with the second at which it starts."""
+    parts = [(samples(one) if isinstance(one, str) else one, int(at * RATE)) for one, at in entries]
+    length = max(at + len(part) for part, at in parts)
+    return sum(np.pad(part, (at, length - at - len(part))) for part, at in parts)
 
 
 def phrase(name, start=0):

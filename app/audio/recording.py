@@ -60,12 +60,16 @@ class Recording:
         return is_narrowband(self._powers_around_speech())
 
     @cached_property
+    def snr_db(self) -> float:
+        return round(signal_to_noise_db(np.exp(self.filterbank), self.speech), 1)
+
+    @cached_property
     def quality(self) -> Quality:
         highest_hz = highest_frequency_hz(self._powers_around_speech())
         return Quality(
             seconds=round(self.seconds, 3),
             speech_seconds=self.speech_seconds,
-            snr_db=round(signal_to_noise_db(np.exp(self.filterbank), self.speech), 1),
+            snr_db=self.snr_db,
             clipping=round(clipped_fraction(self.samples), 4),
             bandwidth_hz=min(highest_hz, NARROW_HZ) if self.narrowband else highest_hz,
         )

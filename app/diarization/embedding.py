@@ -57,8 +57,9 @@ class Subsegments:
 
         The labels may cover only the first subsegments.
         """
-        lengths = self.seconds[: len(labels)]
-        seconds = lengths * np.interp(lengths, *WEIGHT_BY_LENGTH).astype(np.float32)
+        lengths = np.bincount(self.regions, self.seconds)[self.regions]
+        weights = np.interp(lengths, *WEIGHT_BY_LENGTH).astype(np.float32)
+        seconds = (self.seconds * weights)[: len(labels)]
         sums = np.zeros((labels.max() + 1, self.embeddings.shape[1]), np.float32)
         np.add.at(sums, labels, self.embeddings[: len(labels)] * seconds[:, None])
         return sums, np.bincount(labels, seconds).astype(np.float32)

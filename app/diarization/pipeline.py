@@ -22,6 +22,7 @@ from app.scoring.query import Query
 from app.scoring.similarity import Similarity
 
 ROUNDS = 2
+AMPLE_SECONDS = 10
 
 
 class Diarization(NamedTuple):
@@ -33,17 +34,18 @@ class Diarization(NamedTuple):
         return [one for one in self.segments if one.voice == voice and not one.overlapped]
 
     def query(self, voice: int, engine: Engine, channels: Sequence[Channel]) -> Query:
-        """What the voice says alone. It is heard again only for another engine or band."""
+        """What the voice says alone. The windows' embeddings serve where there are many."""
         own, band = self.alone(voice), self.activity.band
+        seconds = sum(segment.seconds for segment in own)
 
         def prepare(wanted: Band) -> Floats:
-            if isinstance(engine, NeuralEngine) and wanted is band:
+            if isinstance(engine, NeuralEngine) and wanted is band and seconds > AMPLE_SECONDS:
                 return self.embeddings[voice]
             recording = gathered(own, channels, self.activity.speech)
             recording.narrowband = band is Band.NARROW
             return engine.query(in_band(recording, wanted))
 
-        return Query(sum(segment.seconds for segment in own), band, prepare)
+        return Query(seconds, band, prepare, self.activity.quality.snr_db)
 
     def rename(self, voice: int, other: int) -> None:
         for one in self.segments:

@@ -27,6 +27,7 @@ DETECTOR_WEIGHT = 0.65  # of our own voice activity detector, beside the network
 SPEECH_THRESHOLD = 0.5
 OVERLAP_THRESHOLD = 0.5
 PAUSE_FRAMES = 24  # a shorter gap is part of the speech
+MAX_PAUSE_FRAMES = 40  # within a turn
 OVERLAP_PAUSE_FRAMES = 20
 CHANGE_PAUSE_FRAMES = 10
 BLIP_FRAMES = 6
@@ -60,7 +61,7 @@ def segment(
     channels: Sequence[Channel], activity: Activity, segmenter: Segmenter | None
 ) -> Resumable[Segmentation]:
     """Without a network, all speech is taken for one person's at a time."""
-    counts = np.stack([bridged(speech, PAUSE_FRAMES) for speech in activity.speech]).astype(np.int8)
+    counts = np.stack([bridged(one, MAX_PAUSE_FRAMES) for one in activity.speech]).astype(np.int8)
     found = Segmentation(counts, np.zeros(counts.shape, np.float32), [])
     if segmenter is None:
         return found

@@ -7,10 +7,10 @@ from app.audio.recording import Recording
 from app.audio.vad import Mask
 from app.diarization.activity import Channel
 from app.diarization.resegmentation import Segment
+from app.diarization.segmentation import MAX_PAUSE_FRAMES
 from app.engines.pieces import evenly_spaced
 from app.features.frames import FRAMES_PER_SECOND
 
-MAX_PAUSE_FRAMES = 40
 MIN_REMAINDER_FRAMES = 20  # of a turn that another has cut short
 PIECE_FRAMES = 3 * FRAMES_PER_SECOND
 MAX_GATHERED_FRAMES = 60 * FRAMES_PER_SECOND  # more would not change a score

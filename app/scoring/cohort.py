@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from app.features.frames import Floats
 
 COHORT_SIZE = 64
-CERTAIN_DUPLICATE = 1.5  # times the duplicate score: members this alike are one person anywhere
+CERTAIN_DUPLICATE = 1.3  # times the duplicate score: members this alike are one person anywhere
 
 
 @dataclass(frozen=True)

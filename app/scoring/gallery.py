@@ -145,8 +145,9 @@ class Gallery:
             cohort,
             standardize(cohort_scores)[None],
             standardize(all_scores)[None],
-            np.array([query.seconds]),
-            band,
+            seconds=np.array([query.seconds]),
+            snr_db=np.array([query.snr_db]),
+            band=band,
         )
         scores[apart] = -np.inf
         best = np.argpartition(scores, -count)[-count:]

@@ -22,7 +22,8 @@ MEAN_SHRINKAGE = 2
 DEVIATION_SHRINKAGE = 8
 MIN_DEVIATION = 0.05
 LOWEST_Z = -8  # below it, the normal distribution's upper tail rounds to 1
-MAX_DENSITY = 1.25
+USUAL_EXCESS, MAX_EXCESS = 1.25, 3
+NOISY_TO_CLEAN_DB = (0, 25)
 MANY_SPEAKERS = 128  # among more, the query's own scores count for more
 
 
@@ -34,27 +35,38 @@ class Evidence(NamedTuple):
 
 
 def gather_evidence(
-    cohort: Cohort, cohort_scores: Floats, all_scores: Floats, seconds: Doubles, band: Band
+    cohort: Cohort,
+    cohort_scores: Floats,
+    all_scores: Floats,
+    *,
+    seconds: Doubles,
+    snr_db: Doubles,
+    band: Band,
 ) -> Evidence:
     """Takes the queries' standardized scores, against the cohort and against everyone scored.
 
-    Shapes: (num_queries, num_members), (num_queries, num_speakers), (num_queries,).
+    Shapes: (num_queries, num_members), (num_queries, num_speakers), and then (num_queries,).
     """
     others = np.sort(cohort_scores, axis=1)[:, :-1]  # the best may be the speaker
     count = others.shape[1]
     for_means = count / (count + MEAN_SHRINKAGE)
     for_deviations = max(count - 1, 0) / (count - 1 + DEVIATION_SHRINKAGE)
     mean, deviation = (others.mean(axis=1), others.std(axis=1)) if count else (0, 1)
-    density = _neighbour_density(all_scores, mean) if for_deviations else 0
+    second, third = _runners_up(all_scores, mean) if for_deviations else np.zeros(2)
+    density = third.clip(-USUAL_EXCESS, USUAL_EXCESS)
     for_many = max(0, 1 - MANY_SPEAKERS / max(all_scores.shape[1], 1))
     centre = (
         1,
         1 - for_means,
         for_means * cohort.mean,
+        for_means * (1 - for_means) * max(cohort.mean, 0),  # a few who are alike warn of more
         for_means * mean,
+        for_deviations * second.clip(-USUAL_EXCESS, USUAL_EXCESS),
         for_deviations * density,
+        for_deviations * (third.clip(USUAL_EXCESS, MAX_EXCESS) - USUAL_EXCESS),
         for_many * density,
         for_many * for_means * (mean - cohort.mean),
+        np.interp(snr_db, NOISY_TO_CLEAN_DB, (1, 0)),
     )
     spread = (
         1,
@@ -67,16 +79,16 @@ def gather_evidence(
     return Evidence(_columns(centre, len(seconds)), _columns(spread, len(seconds)))
 
 
-def _neighbour_density(scores: Floats, mean: float | Floats) -> Doubles:
-    """How much higher the third best score is than a Gaussian would have it.
+def _runners_up(scores: Floats, mean: float | Floats) -> Doubles:
+    """How much higher the second and third best scores are than a Gaussian would have them.
 
     This shows a cluster of similar voices, such as children among adults, that the cohort may miss.
-    The best two may be the speaker under two names; the cap allows for more names still.
+    They may also be the speaker under other names, so their weight is capped.
     """
-    third = np.partition(scores, -3, axis=1)[:, -3]
-    expected = NormalDist().inv_cdf(1 - 2.625 / (scores.shape[1] + 0.25))  # Blom's approximation
-    excess: Doubles = np.clip(third - mean - expected, -MAX_DENSITY, MAX_DENSITY)
-    return excess
+    ranks = np.array([2, 3])
+    shares = (ranks - 0.375) / (scores.shape[1] + 0.25)  # Blom's approximation
+    expected = [NormalDist().inv_cdf(1 - share) for share in shares]
+    return np.asarray((np.partition(scores, -ranks, axis=1)[:, -ranks] - expected).T - mean)
 
 
 def _columns(terms: tuple[float | Doubles, ...], num_rows: int) -> Doubles:

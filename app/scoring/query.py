@@ -1,6 +1,7 @@
 """What a gallery is asked."""
 
 from collections.abc import Callable
+from math import inf
 from typing import Self
 
 from app.audio.recording import Recording
@@ -12,7 +13,10 @@ from app.scoring.bands import Band, in_band
 class Query:
     """Speech to be scored. `prepare` runs for each band when that is first needed."""
 
-    def __init__(self, seconds: float, band: Band, prepare: Callable[[Band], Floats]) -> None:
+    def __init__(
+        self, seconds: float, band: Band, prepare: Callable[[Band], Floats], snr_db: float = inf
+    ) -> None:
+        self.snr_db = snr_db
         self.seconds = seconds
         self.band = band
         self._prepare = prepare
@@ -24,6 +28,7 @@ class Query:
             recording.speech_seconds,
             Band.shared_by([recording]),
             lambda band: engine.query(in_band(recording, band)),
+            recording.snr_db,
         )
 
     def in_band(self, band: Band) -> Floats:

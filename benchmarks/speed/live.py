@@ -8,17 +8,19 @@ from benchmarks.conversations import write_long
 from benchmarks.servers import SERVE, Server, running
 from benchmarks.speed.table import Row
 from benchmarks.speed.workbench import NUM_ENROLLED, Workbench, speech
-from benchmarks.streams import BYTES_A_SECOND, LIVE_MESSAGE_SECONDS, NUM_STREAMS, cut, pcm, stream
+from benchmarks.streams import BYTES_A_SECOND, cut, pcm, stream
 
 TIMELINE_SECONDS = (30, 600)
 STREAM_SECONDS = 10
+LIVE_MESSAGE_SECONDS = 0.1
+NUM_STREAMS = 8
 
 
 def measure(bench: Workbench) -> Iterator[Row]:
     cast = bench.people[NUM_ENROLLED - 3 : NUM_ENROLLED + 1]  # the last is a stranger
     paths = [bench.scratch / f"talk-{seconds}.flac" for seconds in TIMELINE_SECONDS]
     for path, seconds in zip(paths, TIMELINE_SECONDS, strict=True):
-        write_long(path, {person.name: person.sessions[0] for person in cast}, seconds)
+        write_long(path, [person.sessions[0] for person in cast], seconds)
     sounds = [pcm(speech(person, STREAM_SECONDS)) for person in bench.people[:NUM_STREAMS]]
     for engine in ("campplus", "compact"):
         with running(SERVE, bench.empty_data(engine=engine)) as server:

@@ -184,6 +184,9 @@ class TimelineProgress(Answer):
 # A stream's events. Times are seconds of audio since the stream began.
 
 
+Outcome = Literal["named", "stranger", "need_more_speech"]
+
+
 class Ready(Answer):
     type: Literal["ready"] = "ready"
     engine: str
@@ -198,6 +201,7 @@ class SpeakerVerdict(Answer):
     type: Literal["speaker", "final"]
     time: float
     speaker: Candidate | None
+    outcome: Outcome
     candidates: list[Candidate]
     skipped: list[Skipped]
 
@@ -206,6 +210,7 @@ class SpeechEnd(Answer):
     type: Literal["speech_end"] = "speech_end"
     time: float
     speaker: Candidate | None
+    outcome: Outcome
 
 
 Event = Ready | SpeechStart | SpeakerVerdict | SpeechEnd

@@ -19,6 +19,7 @@ from tests.audio.media import (
     wav,
     with_hiss,
 )
+from training import corpus
 
 TIMES = np.arange(3 * RATE) / RATE
 NOT_SPEECH = {
@@ -112,3 +113,15 @@ def test_every_spoken_digit_passes(shared):
     paths = list((shared / "speech/digits").glob("*/*.wav"))
     assert len(paths) == 180
     assert [path for path in paths if problem_with(read(path.read_bytes()))] == []
+
+
+def test_one_second_that_holds_a_word_is_seldom_refused(shared):
+    refused = []
+    for path in sorted((shared / "speech/studio").glob("*/*/*.opus"))[::6]:
+        whole = Recording(corpus.read_file(path))
+        for start in range(0, len(whole.speech) - 100, 50):
+            if whole.speech[start : start + 100].sum() >= 20:
+                refused.append(
+                    Recording(whole.samples[160 * start :][:16_000]).speech_seconds < 0.1
+                )
+    assert len(refused) > 200 and np.mean(refused) <= 0.01

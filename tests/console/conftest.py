@@ -43,10 +43,10 @@ def server(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def campplus_server(tmp_path_factory, campplus_models):
+def campplus_server(tmp_path_factory, all_models):
     """For tests that depend on the service's decision being right."""
     folder = tmp_path_factory.mktemp("campplus")
-    (folder / "models").symlink_to(campplus_models)
+    (folder / "models").symlink_to(all_models)
     with shared_server(folder, max_upload_bytes=4_000_000) as server:
         yield server
 

@@ -90,3 +90,14 @@ def test_refusals_are_worded_for_the_screen(server, visit, collection):
         [{"code": one.code, "title": one.title, "detail": "curl -F"} for one in Problem],
     )
     assert [text for text in shown if re.search("curl|`|VOICEID_|undefined", text)] == []
+
+
+def test_a_confirmed_clip_is_added_to_its_speaker(campplus_server, visit, enrolled):
+    page = visit(f"{campplus_server.url}/#/identify")
+    choose(page, "linda-3")
+    press(page, "This was…")
+    expect(page.get_by_role("dialog").get_by_label("Name")).to_have_value("Linda")
+    press(page, "Add the clip")
+    expect(page.get_by_text("Added to Linda.")).to_be_visible()
+    linda = campplus_server.client.get(f"/speakers/{enrolled[0]['id']}").json()
+    assert linda["samples"][-1]["filename"] == "linda-3.opus"

@@ -18,7 +18,7 @@ from tests.console.browser import (
     switch_collection,
     warns_on_unload,
 )
-from tests.support import named, samples, wav
+from tests.support import mixed, named, samples, wav
 
 
 def row(page, label):
@@ -100,3 +100,16 @@ def test_a_timeline_outlasts_navigation_and_follows_the_collection(
     expect(row(page, "Linda")).to_be_visible()
     switch_collection(page, "default")
     expect(row(page, "unknown-1")).to_be_visible()
+
+
+def test_overlap_is_drawn_and_is_left_out_of_an_enrollment(campplus_server, visit, collection):
+    campplus_server.client.put(f"/collections/{collection}", json={})
+    page = visit(f"{campplus_server.url}/#/timeline")
+    choose(page, wav(mixed(("linda-2", 0), ("john-2", 5))))
+    expect(row(page, "unknown-2").locator(".overlap").first).to_be_visible()
+    press(page, "Enroll unknown-1")
+    page.get_by_role("dialog").get_by_label("Name").fill("Linda")
+    page.keyboard.press("Enter")
+    expect(row(page, "Linda")).to_be_visible()
+    (linda,) = campplus_server.client.get(f"/speakers?collection={collection}").json()["items"]
+    assert linda["samples"][0]["seconds"] == pytest.approx(5.2, abs=0.6)

@@ -18,7 +18,7 @@ def recording():
 
 def test_samples_become_segments_of_voices(recording, tmp_path):
     registry = Registry(tmp_path)
-    found = finish(diarize([recording], Similarity.for_recognizer(registry.get(), registry)))
+    found = finish(diarize([recording], Similarity.for_recognizer(registry.get(), registry), None))
     voices = [segment.voice for segment in found.segments]
     assert len(set(voices)) == 2
     assert voices[0] == voices[-1]

@@ -26,7 +26,7 @@ class Cosine:
 
 
 class FixedQuery:
-    seconds, band = 2.5, Band.WIDE
+    seconds, band, snr_db = 2.5, Band.WIDE, 40
 
     def __init__(self, vector):
         self.vector = vector

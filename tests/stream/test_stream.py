@@ -11,9 +11,9 @@ from scipy import signal
 
 from app.services.keys.access import Role
 from app.services.recognition.service import RecognitionService
-from app.services.streams.sequential import FINAL_SHARE, share_of_search
+from app.services.streams.sequential import share_of_final, share_of_look
 from tests.fixtures.service import environment, services_of
-from tests.support import EXAMPLES, RATE, enroll, samples, wav
+from tests.support import EXAMPLES, RATE, enroll, identify, samples, wav
 
 PAUSE = np.zeros(int(1.5 * RATE), np.float32)
 ALWAYS_NAME = {"max_false_match_rate": 1}  # so that a test does not hang on the calibration
@@ -52,16 +52,8 @@ def story(events):
     return [(event["type"], (event.get("speaker") or {}).get("name")) for event in events]
 
 
-@pytest.fixture
-def with_campplus(request, campplus_models, tmp_path):
-    """The same service, for cases that are too hard for `compact`."""
-    (tmp_path / "data").mkdir()
-    (tmp_path / "data/models").symlink_to(campplus_models)
-    return request.getfixturevalue("service")
-
-
-def test_a_stranger_does_not_inherit_a_name(with_campplus):
-    events = stream(with_campplus, pcm("linda-3", PAUSE, "stranger-2"))
+def test_a_stranger_does_not_inherit_a_name(with_models):
+    events = stream(with_models, pcm("linda-3", PAUSE, "stranger-2"))
     assert story(events)[1:] == [
         *[("speech_start", None), ("speaker", "linda"), ("speech_end", "linda")],
         *[("speech_start", None), ("speaker", None), ("speech_end", None)],
@@ -109,9 +101,9 @@ def test_the_cuts_change_nothing(service, rate):
 
 
 @pytest.mark.parametrize("engine", ["compact", "campplus"])
-def test_a_telephone_stream_is_named(with_campplus, engine):
+def test_a_telephone_stream_is_named(with_models, engine):
     mulaw = wav(signal.resample_poly(samples("john-2"), 1, 2), 8000, "ULAW")[100:]
-    events = stream(with_campplus, mulaw, encoding="mulaw", sample_rate=8000, engine=engine)
+    events = stream(with_models, mulaw, encoding="mulaw", sample_rate=8000, engine=engine)
     assert story(events)[-1] == ("final", "john")
 
 
@@ -126,8 +118,26 @@ def test_identifys_options_apply(service):
     assert stream(service, pcm("linda-3"), collection="empty")[-1]["candidates"] == []
 
 
-def test_all_looks_together_spend_the_allowed_rate_once():
-    assert 0.999 < FINAL_SHARE + sum(map(share_of_search, range(10_000))) <= 1
+def test_the_shares_are_bounded_however_long_a_stranger_speaks():
+    assert sum(map(share_of_look, range(100_000))) < 1.01 * sum(map(share_of_look, range(1000)))
+    assert share_of_final(3) > 0.9 > share_of_final(30) >= 0.5
+
+
+def test_too_little_speech_is_told_from_a_stranger(with_models):
+    def outcome(name, seconds):
+        return stream(with_models, pcm(samples(name)[: int(seconds * RATE)]))[-1]["outcome"]
+
+    assert outcome("stranger-1", 1) == "need_more_speech"
+    assert outcome("stranger-1", 10) == "stranger"
+    assert outcome("linda-3", 2) == "named"
+
+
+def test_a_short_commands_final_verdict_is_that_of_identify(service):
+    command = samples("john-3")[: 2 * RATE]
+    final, whole = stream(service, pcm(command))[-1], identify(service, wav(command))
+    assert final["candidates"][0]["score"] == pytest.approx(
+        whole["candidates"][0]["score"], abs=0.02
+    )
 
 
 def test_a_stranger_faces_a_stricter_test_at_every_look(service, monkeypatch):
@@ -137,7 +147,7 @@ def test_a_stranger_faces_a_stricter_test_at_every_look(service, monkeypatch):
     def borderline(self, *arguments):
         verdict = search(self, *arguments)
         searches.append(verdict)
-        rate = 0.01 * share_of_search(0) * 0.99 if len(searches) > 2 else 0.5
+        rate = 0.01 * share_of_look(0) * 0.99 if len(searches) > 2 else 0.5
         best = verdict.candidates[0].model_copy(update={"false_match_rate": rate})
         return type(verdict)(best if rate <= 0.01 else None, [best], [])
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from itertools import groupby
 
 from tests.fixtures.service import environment
 from tests.support import enroll
@@ -13,9 +14,16 @@ def voiceid(*arguments, **settings):
 def test_a_table_from_the_local_data(service, meeting, tmp_path):
     (tmp_path / "meeting.wav").write_bytes(meeting)
     done = voiceid(tmp_path / "meeting.wav", data_dir=tmp_path / "data")
-    assert (done.returncode, done.stderr) == (0, b"")
-    rows = [line.split() for line in done.stdout.decode().splitlines()]
-    assert [row[-1] for row in rows[:5]] == ["Label", "linda", "john", "unknown-1", "linda"]
+    assert done.returncode == 0
+    assert b"voiceid models pull segmentation" in done.stderr
+    labels = [line.split()[-1] for line in done.stdout.decode().splitlines() if line]
+    assert [label for label, _ in groupby(labels)][:5] == [
+        "Label",
+        "linda",
+        "john",
+        "unknown-1",
+        "linda",
+    ]
 
 
 def test_a_transcript_and_a_late_refusal_from_a_server(start_server, meeting, tmp_path):

@@ -2,6 +2,8 @@ import json
 import tracemalloc
 from contextlib import ExitStack
 from io import BytesIO
+from itertools import groupby
+from operator import itemgetter
 
 import numpy as np
 import pytest
@@ -23,14 +25,20 @@ def timeline(client, audio, **fields):
     return reply.json()
 
 
+def through_pauses(answer):
+    """The turns, with each run of one voice as one."""
+    runs = [list(run) for _, run in groupby(answer["turns"], itemgetter("label"))]
+    return [run[0] | {"end": run[-1]["end"]} for run in runs]
+
+
 def labels(answer):
-    return [turn["label"] for turn in answer["turns"]]
+    return [turn["label"] for turn in through_pauses(answer)]
 
 
 def test_turns_are_named_and_found_within_a_collar(service, talk, meeting):
     answer = timeline(service, meeting)
     assert labels(answer) == [label for label, _, _ in talk[1]]
-    for turn, (label, start, end) in zip(answer["turns"], talk[1], strict=True):
+    for turn, (label, start, end) in zip(through_pauses(answer), talk[1], strict=True):
         assert (turn["start"], turn["end"]) == pytest.approx((start, end), abs=0.3)
         assert (turn["speaker"] or {"name": "unknown-1"})["name"] == label
         assert turn["channel"] is None
@@ -61,7 +69,7 @@ def test_a_name_like_a_strangers_label_is_left_to_its_owner(open_client, meeting
     enroll(client, "unknown-1", "john-1")
     answer = timeline(client, meeting)
     assert labels(answer) == ["unknown-2", "unknown-1", "unknown-3", "unknown-2"]
-    assert [bool(turn["speaker"]) for turn in answer["turns"]] == [False, True, False, False]
+    assert [bool(turn["speaker"]) for turn in through_pauses(answer)] == [False, True, False, False]
 
 
 def test_among_narrows_the_search_and_reports_absent_names(service, meeting):
@@ -86,7 +94,7 @@ def test_a_telephone_call_is_named(service):
 
 
 def test_ranges_keep_the_files_own_clock(service, meeting):
-    turns = timeline(service, meeting, ranges="6-9,1-3,2-4")["turns"]
+    turns = through_pauses(timeline(service, meeting, ranges="6-9,1-3,2-4"))
     assert [turn["label"] for turn in turns] == ["linda", "john"]
     spans = [time for turn in turns for time in (turn["start"], turn["end"])]
     assert spans == pytest.approx([1, 4, 6, 9], abs=0.3)
@@ -96,7 +104,7 @@ def test_each_channel_is_read_apart_without_the_others_echo(service):
     left = np.pad(samples("linda-2")[: 6 * RATE], (0, 4 * RATE))
     right = np.pad(samples("john-2")[: 6 * RATE], (4 * RATE, 0))
     call = wav(np.column_stack([left + right / 50, right + left / 50]))
-    first, second = timeline(service, call, channel="each", voices=2)["turns"]
+    first, second = through_pauses(timeline(service, call, channel="each", voices=2))
     assert (first["label"], first["channel"]) == ("linda", 0)
     assert (second["label"], second["channel"]) == ("john", 1)
     assert (first["end"], second["start"]) == pytest.approx((6, 4), abs=0.4)

@@ -18,8 +18,14 @@ from app.scoring.normalization import ScoreNormalization
 from app.scoring.registry import BUILT_IN_MODELS, fingerprint_of
 from training import corpus
 from training.calibration import fit
-from training.calibration.populations import Speaker, load_populations
-from training.calibration.scores import Enrolled, Scores, enroll_all, score_all
+from training.calibration.populations import (
+    CORPORA,
+    UNFAMILIAR,
+    Speaker,
+    load_populations,
+    load_unfamiliar,
+)
+from training.calibration.scores import Enrolled, enroll_all, normalize, score_all
 from training.calibration.thresholds import fit_duplicate_score, fit_similarity
 
 NEURAL_POPULATION = 300  # rates of one pair in thousands show only among many pairs
@@ -43,14 +49,18 @@ def main() -> None:
 
     for name in args.engines or [*BUILT_IN_MODELS, *classic.NAMES]:
         engine = classic.create(name) if ":" in name else NeuralEngine(store.load(name))
-        most = CLASSIC_POPULATION if ":" in name else NEURAL_POPULATION
         saved = args.work / f"{fingerprint_of(engine)}.pickle"
         if not saved.exists():
-            enrolled = enroll_all(engine, populations(name == "compact", most))
+            most = CLASSIC_POPULATION if ":" in name else NEURAL_POPULATION
+            groups = populations(name == "compact", most)
+            speakers = enroll_all(engine, groups)
+            normalization = normalize(engine, groups, speakers)
+            if name == "compact":
+                folders = _held_out_and_actors(args.speech / "train")
+                speakers += enroll_all(engine, load_unfamiliar(args.speech, folders))
             with atomic_write(saved) as file:
-                pickle.dump(enrolled, file)
-        speakers, normalization = pickle.loads(saved.read_bytes())
-        calibrate(engine, speakers, normalization).write(shipped_path(name))
+                pickle.dump((speakers, normalization), file)
+        calibrate(engine, *pickle.loads(saved.read_bytes())).write(shipped_path(name))
 
 
 def calibrate(
@@ -59,12 +69,17 @@ def calibrate(
     scores = score_all(engine, normalization, speakers)
     calibration = Calibration(normalization=normalization, impostors=fit.BLANK)
     if isinstance(engine, NeuralEngine):
+        familiar = [one for one in speakers if one.population not in UNFAMILIAR]
         thresholds = {
             "duplicate_score": fit_duplicate_score(scores),
-            "similarity": fit_similarity(engine, normalization, speakers),
+            "similarity": fit_similarity(engine, normalization, familiar),
         }
         calibration = calibration.model_copy(update=thresholds)
-    impostors = _fit_impostors(engine.name, scores, calibration.duplicate_score)
+    trials = fit.draw_trials(scores, calibration.duplicate_score)
+    impostors = fit.fit_impostors(trials)
+    _report(engine.name, trials, dict.fromkeys(np.unique(trials.populations), impostors))
+    if isinstance(engine, NeuralEngine):
+        _report("each corpus left out of the fit", trials, _without_each_corpus(trials))
     return calibration.model_copy(update={"impostors": impostors})
 
 
@@ -74,27 +89,23 @@ def _held_out_and_actors(root: Path) -> list[Path]:
     return sorted({*corpus.held_out(root), *actors})
 
 
-def _fit_impostors(name: str, scores: Scores, duplicate_score: float) -> ImpostorModel:
-    trials = fit.draw_trials(scores, duplicate_score)
-    if name == "compact":
-        # It is blind to what each corpus shares, so they cannot show how a group shifts scores.
-        other = Calibration.shipped("campplus").impostors
-        model = fit.fit_impostors(trials, other, fit.USUAL_TERMS - fit.CENTRE_SLOPES)
-    else:
-        model = fit.fit_impostors(trials, fit.BLANK, fit.USUAL_TERMS)
-    if name == "campplus":  # the others' populations hold no large collection
-        large = fit.draw_trials(scores, duplicate_score, large=True)
-        model = fit.fit_impostors(large, model, fit.LARGE_TERMS)
-    print(name, _strangers_named(trials, model), flush=True)
-    return model
+def _without_each_corpus(trials: fit.Trials) -> dict[str, ImpostorModel]:
+    """Mixed collections hold speakers of every corpus, so they are left out too."""
+    names, unmixed = trials.populations, ~np.isin(trials.populations, ["mixed", "adults"])
+    return {
+        name: fit.fit_impostors(trials.only(unmixed & ~np.char.startswith(names, name)))
+        for name in CORPORA
+    }
 
 
-def _strangers_named(trials: fit.Trials, model: ImpostorModel) -> str:
-    named = trials.named(model)
-    return ", ".join(
-        f"{name} {named[trials.by_stranger & (trials.populations == name)].mean():.1%}"
-        for name in np.unique(trials.populations)
+def _report(title: str, trials: fit.Trials, models: dict[str, ImpostorModel]) -> None:
+    """The share of each population's strangers that its model names."""
+    strangers = trials.only(trials.by_stranger)
+    rates = (
+        f"{name} {strangers.named(model)[strangers.populations == name].mean():.1%}"
+        for name, model in models.items()
     )
+    print(f"{title}:", ", ".join(rates), flush=True)
 
 
 if __name__ == "__main__":

@@ -6,14 +6,24 @@ from pathlib import Path
 
 import numpy as np
 from numpy.random import Generator
+from scipy import signal
 
 from app.audio.recording import Recording
 from app.features.frames import SAMPLE_RATE, Floats
 from training import augment, corpus
 
 ENROLLED_SECONDS = 20
+CORPORA = ("arabic", "commands", "crema", "libri", "ocean")
 ONE_ROOM = "libri in one room"
 OWN_ROOMS = "libri in own rooms"
+UNFAMILIAR_SPEAKERS = 30
+# Voices that a network has never heard the like of all sound alike to it.
+UNFAMILIAR = {
+    "crema backward": lambda voice: voice[::-1].copy(),
+    "libri faster": lambda voice: signal.resample_poly(voice, 10, 13),
+    "libri slower": lambda voice: signal.resample_poly(voice, 13, 10),
+    "libri overdriven": lambda voice: np.tanh(2 * voice / voice.std()) / 10,
+}
 
 
 @dataclass(frozen=True)
@@ -38,6 +48,18 @@ def load_populations(speech: Path, folders: list[Path], most: int) -> dict[str, 
     readers = enumerate(voices(corpora["libri"]).items(), 1)
     groups[OWN_ROOMS] = {name: _in_room(voice, room) for room, (name, voice) in readers}
     return {name: _speakers(group, noises, rng) for name, group in groups.items()}
+
+
+def load_unfamiliar(speech: Path, folders: list[Path]) -> dict[str, list[Speaker]]:
+    """For a network that was trained on these corpora, and so is at home in all of them."""
+    rng = np.random.default_rng(0)
+    noises = corpus.read_folder(speech / "noise/train")
+    groups = {}
+    for name, change in UNFAMILIAR.items():
+        members = [f for f in folders if name.startswith(corpus.corpus_of(f))][:UNFAMILIAR_SPEAKERS]
+        voices = {f"{f.name} {name}": change(np.concatenate(corpus.read(f))) for f in members}
+        groups[name] = _speakers(voices, noises, rng)
+    return groups
 
 
 def _in_room(voice: Floats, room: int) -> Floats:

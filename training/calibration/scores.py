@@ -49,19 +49,23 @@ class Scores:
     query_owners: np.ndarray
     query_bands: np.ndarray
     query_seconds: np.ndarray
+    query_snrs_db: np.ndarray
     queries: np.ndarray  # (num_queries, num_speakers)
 
 
-def enroll_all(
-    engine: Engine, populations: dict[str, list[Speaker]]
-) -> tuple[list[Enrolled], ScoreNormalization]:
-    everyone, groups = [], []
-    for population, speakers in populations.items():
-        enrolled = [_enroll(engine, speaker, population) for speaker in speakers]
-        pairs = zip(enrolled, speakers[:SPEAKERS_FOR_NORMALIZATION], strict=False)
-        groups.append([(one.template.voiceprint, speaker.enrolled) for one, speaker in pairs])
-        everyone += enrolled
-    return everyone, fit_normalization(engine, groups)
+def enroll_all(engine: Engine, populations: dict[str, list[Speaker]]) -> list[Enrolled]:
+    return [_enroll(engine, one, name) for name, group in populations.items() for one in group]
+
+
+def normalize(
+    engine: Engine, populations: dict[str, list[Speaker]], enrolled: list[Enrolled]
+) -> ScoreNormalization:
+    voiceprints = {(one.population, one.name): one.template.voiceprint for one in enrolled}
+    groups = [
+        [(voiceprints[name, one.name], one.enrolled) for one in group[:SPEAKERS_FOR_NORMALIZATION]]
+        for name, group in populations.items()
+    ]
+    return fit_normalization(engine, groups)
 
 
 def _enroll(engine: Engine, speaker: Speaker, population: str) -> Enrolled:
@@ -75,7 +79,7 @@ def _enroll(engine: Engine, speaker: Speaker, population: str) -> Enrolled:
         query = Query.of(engine, recording)
         with suppress(AppError):  # too short for this engine
             array = query.in_band(query.band)
-            queries.append(Prepared(array, query.seconds, query.band, recording.quality.snr_db))
+            queries.append(Prepared(array, query.seconds, query.band, query.snr_db))
     return Enrolled(speaker.name, population, template, embeddings, queries)
 
 
@@ -93,7 +97,7 @@ def score_all(
         for query in speaker.template.impostor_queries
     ]
     rows = [
-        (owner, q.band, q.seconds, scored(q.array, q.seconds, q.band))
+        (owner, q.band, q.seconds, q.snr_db, scored(q.array, q.seconds, q.band))
         for owner, speaker in enumerate(speakers)
         for q in speaker.queries
     ]

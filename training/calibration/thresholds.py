@@ -18,7 +18,7 @@ from training.calibration.scores import Enrolled, Scores
 # The shares of one person's speech that may be taken for another's: refused, and only flagged.
 WRONGLY_REFUSED = 0.015  # the simulated rooms differ more than most real sessions
 WRONGLY_FLAGGED = 0.01
-WRONGLY_DUPLICATE = 0.001  # of pairs of different people
+WRONGLY_DUPLICATE = 0.01  # of pairs of different people, in the most alike population
 BEST_REPEAT = 0.9  # on the scale of similarity: what the best of 100 people reach with themselves
 
 
@@ -46,14 +46,14 @@ def fit_similarity(
 
 
 def fit_duplicate_score(scores: Scores) -> float:
-    """Above a population's usual score, which a cohort allows for."""
+    """Among the voices of one population. A small collection cannot show that all are alike."""
     mutual = mutual_scores(scores.impostors[Band.WIDE], scores.impostor_owners)
-    excesses = []
+    highest = []
     for population in np.unique(scores.populations):
         members = np.flatnonzero(scores.populations == population)
         pairs = mutual[np.ix_(members, members)][np.triu_indices(len(members), 1)]
-        excesses.append(pairs - max(0, np.median(pairs)))
-    return round(float(np.quantile(np.concatenate(excesses), 1 - WRONGLY_DUPLICATE)), 2)
+        highest.append(np.quantile(pairs, 1 - WRONGLY_DUPLICATE))
+    return round(float(max(highest)), 2)
 
 
 def _halves(sample: Embeddings) -> list[Embeddings]:

@@ -73,7 +73,7 @@ class Subtitles(ABC):
         names = {SRT_MARKUP.sub(WORD_JOINER, label) for label in speakers.labels}
         if prefixes.total() >= LABELLED_SHARE * len(self._cues):
             names |= {prefix for prefix, number in prefixes.items() if number > 1}
-        labels = "|".join([ANONYMOUS_LABEL, *map(re.escape, names)])
+        labels = "|".join([ANONYMOUS_LABEL, *map(re.escape, sorted(names, key=len, reverse=True))])
         return re.compile(rf"\A(?: *+(?:{labels}): ++(?=\S))+")
 
     def _named(self, text: str, label: str | None) -> str:

@@ -1,39 +1,52 @@
-"""Names a stream's speakers without naming more strangers than one search would: alpha spending.
+"""Decides again and again as speech comes in, without naming more strangers than one search would.
 
-Each search for a stranger is another chance to name them wrongly. So a voice has the allowed false
-match rate once, and spends it in shrinking shares over all its searches, however long it speaks.
+Each look at a stranger is another chance to name them wrongly, so each gets only a share of the
+allowed false match rate. The looks hear largely the same speech, and err together, so their shares
+may add up to more than 1. They were set on streams of training speakers.
 """
 
 from dataclasses import dataclass, replace
 
 from app.scoring.query import Query
 from app.services.recognition.service import Decision, RecognitionService, Scope
-from app.services.streams.buffer import SpeechBuffer
-from voiceid.answers import Candidate
+from voiceid.answers import Candidate, Outcome
 
-FINAL_SHARE = 0.4
-HALF_SPENT_SEARCHES = 4
+FIRST_SHARE = 0.2
+HALF_SHARE_LOOKS = 10
+LEAST_FINAL_SHARE = 0.5
+# With no name, a voice is a stranger once it has said enough, or sooner if it is unlike anyone.
+ENOUGH_SECONDS, UNLIKE_SECONDS, UNLIKE_RATE = 7, 2, 0.2
 
 
-def share_of_search(number: int) -> float:
-    """Of the allowed rate. All searches, counted from 0, and the final verdict add up to 1."""
-    later = HALF_SPENT_SEARCHES + number
-    return (1 - FINAL_SHARE) * HALF_SPENT_SEARCHES / (later * (later + 1))
+def share_of_look(number: int) -> float:
+    """For a voice's looks, counted from 0."""
+    return FIRST_SHARE / (1 + (number / HALF_SHARE_LOOKS) ** 2)
+
+
+def share_of_final(looks: int) -> float:
+    """After a short command, few looks have come before, and they heard little else."""
+    return 1 - (1 - LEAST_FINAL_SHARE) * looks**2 / (looks**2 + HALF_SHARE_LOOKS**2)
 
 
 def id_of(speaker: Candidate | None) -> str | None:
     return speaker.id if speaker else None
 
 
+def outcome_of(decision: Decision, seconds: float) -> Outcome:
+    if decision.speaker:
+        return "named"
+    needed = UNLIKE_SECONDS if decision.best_rate > UNLIKE_RATE else ENOUGH_SECONDS
+    return "stranger" if seconds >= needed else "need_more_speech"
+
+
 @dataclass(frozen=True)
 class SequentialTest:
     recognition: RecognitionService
     scope: Scope
-    top_k: int
+    top_k: int = 1
 
-    def decide(self, speech: SpeechBuffer, share: float, holder: Candidate | None) -> Decision:
+    def decide(self, query: Query, share: float, holder: Candidate | None = None) -> Decision:
         """A new name gets a share of the allowed rate. Keeping one is no new risk, and gets all."""
-        query = Query.of(self.scope.recognizer.engine, speech.recording())
         decision = self.recognition.search_part(self.scope, query, self.top_k)
         best = decision.speaker
         # Šidák's form of the share leaves a rate of 1 as it is.

@@ -6,16 +6,22 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
+from app.audio.decoding import RawDecoder
 from app.audio.selection import AudioLimits, Encoding
 from app.errors import AppError, Problem
+from app.scoring.similarity import Similarity
 from app.services.keys.access import Caller, Role
 from app.services.recognition.service import RecognitionService
+from app.services.streams.naming import Naming
+from app.services.streams.sequential import SequentialTest
 from app.services.streams.session import StreamSession
+from app.services.streams.tracking import VoiceTracker
 from app.services.validation import DEFAULT_COLLECTION
 from app.services.work import ConcurrencyLimit, WorkQueue
 from voiceid.answers import Event, Ready
 
 OPENING_SECONDS = 10
+STEP_FRAMES = 50  # of speech, from one window to the next
 PIECE_BYTES = 16_000  # a long message is worked on in steps, so that other requests can pass
 
 
@@ -61,8 +67,8 @@ class StreamService:
         with self.open_streams.slot():
             async with _idle_at(_from_now(min(OPENING_SECONDS, self.idle_seconds))):
                 options = await transport.open()
-            session = await self.queue.run(self._start, transport, options)
-            await self._send(transport, [Ready(engine=session.engine_name)])
+            session, ready = await self.queue.run(self._start, transport, options)
+            await self._send(transport, [ready])
             deadline = _from_now(self.idle_seconds)
             while True:
                 async with _idle_at(deadline):
@@ -74,7 +80,7 @@ class StreamService:
                         await self._step(transport, session.advance)
                         deadline = _from_now(self.idle_seconds)  # so a trickle counts as idle
 
-    def _start(self, transport: Transport, options: StreamOptions) -> StreamSession:
+    def _start(self, transport: Transport, options: StreamOptions) -> tuple[StreamSession, Ready]:
         scope = self.recognition.scope(
             _authorized(transport),
             collection=options.collection,
@@ -82,14 +88,14 @@ class StreamService:
             engine=options.engine,
             max_false_match_rate=options.max_false_match_rate,
         )
-        return StreamSession(
-            self.recognition,
-            scope,
-            self.limits,
-            encoding=options.encoding,
-            sample_rate=options.sample_rate,
-            top_k=options.top_k,
+        decoder = RawDecoder(options.encoding, options.sample_rate, self.limits)
+        self.recognition.prepare(scope)
+        tracker = VoiceTracker(
+            Similarity.for_recognizer(scope.recognizer, self.recognition.registry)
         )
+        naming = Naming(SequentialTest(self.recognition, scope, options.top_k), tracker)
+        session = StreamSession(decoder, self.limits, tracker, [naming], STEP_FRAMES)
+        return session, Ready(engine=scope.recognizer.engine.name)
 
     async def _step(self, transport: Transport, work: Callable[[], Iterable[Event]]) -> None:
         events: list[Event] = []

@@ -10,9 +10,8 @@ from app.features.frames import FRAME_LENGTH, FRAME_STEP, Floats
 
 BLOCK_FRAMES = 25
 BLOCK_SAMPLES = BLOCK_FRAMES * FRAME_STEP
-LOOKAHEAD_SAMPLES = (
-    15 * FRAME_STEP + FRAME_LENGTH - FRAME_STEP
-)  # what a block waits to hear of the next
+# What a block waits to hear of the next.
+LOOKAHEAD_SAMPLES = 15 * FRAME_STEP + FRAME_LENGTH - FRAME_STEP
 
 
 @dataclass(frozen=True)

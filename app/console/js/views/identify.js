@@ -1,8 +1,9 @@
 import { audioInput } from "../components/audio-input.js";
+import { openConfirmDialog } from "../components/confirm-dialog.js";
 import { matchResult } from "../components/match-result.js";
 import { emptyState, nobodyEnrolled, spinner } from "../components/placeholders.js";
 import { StatusRegion } from "../components/status-region.js";
-import { h, pageHeading, setChildren } from "../dom.js";
+import { button, h, nameOf, pageHeading, setChildren } from "../dom.js";
 import { audioSummary } from "../format.js";
 import { session } from "../session.js";
 
@@ -48,5 +49,15 @@ async function search(file, signal) {
   const answer = await session.api.upload("identify", [file], session.scope, signal);
   if (!answer.candidates.length && !answer.skipped.length) return nobodyEnrolled();
   const facts = ` · ${audioSummary(answer.audio)} · ${answer.engine}`;
-  return h("div.stack", matchResult(answer), h("p.hint", h("bdi", file.name), facts));
+  const confirmation = session.can("enroll") && confirmButton(file, answer);
+  return h("div.stack", matchResult(answer), confirmation, h("p.hint", h("bdi", file.name), facts));
+}
+
+function confirmButton(file, answer) {
+  const element = h("div.actions", button("button", confirm, "This was…"));
+  async function confirm() {
+    const speaker = await openConfirmDialog(file, answer);
+    if (speaker) setChildren(element, h("p.success", "Added to ", nameOf(speaker), "."));
+  }
+  return element;
 }
