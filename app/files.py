@@ -1,4 +1,4 @@
-"""Writing a file so that a crash or a failure never leaves half of it."""
+"""Users' files: written whole or not at all, and with failures that name them."""
 
 import os
 from collections.abc import Iterator
@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import mkstemp
 from typing import BinaryIO
+
+from app.errors import OUT_OF_SPACE, AppError, Problem
 
 
 @contextmanager
@@ -21,3 +23,12 @@ def atomic_write(target: Path) -> Iterator[BinaryIO]:
         Path(name).replace(target)
     finally:
         Path(name).unlink(missing_ok=True)
+
+
+@contextmanager
+def file_errors(action: str, path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        problem = Problem.STORAGE_FULL if error.errno in OUT_OF_SPACE else Problem.INVALID_REQUEST
+        raise AppError(problem, f"Cannot {action} {path}: {error.strerror}.") from None

@@ -11,23 +11,43 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from threadpoolctl import threadpool_limits
 
+from app.adapters import twilio
 from app.api import openapi, problems
 from app.api.authentication import Authenticator
 from app.api.middleware import AuthenticationMiddleware, RequestLogMiddleware
-from app.api.routes import collections, console, recognition, service, speakers, stream, timeline
+from app.api.routes import (
+    collections,
+    console,
+    opt_outs,
+    recognition,
+    recordings,
+    service,
+    speakers,
+    stream,
+    timeline,
+    voices,
+)
 from app.services.container import Services
 from app.services.keys.access import Caller
 from app.settings import Settings
 
+RECOGNITION = recognition, timeline, stream, twilio
+ROUTES = *RECOGNITION, speakers, opt_outs, recordings, voices, collections, service, console
 
-def create_app(settings: Settings, *, trusted: Caller | None = None) -> FastAPI:
-    """Opens the database. With `trusted`, every request is that caller's and needs no key."""
+
+def create_app(settings: Settings, *, trusted: Caller | None = None, jobs: bool = True) -> FastAPI:
+    """Opens the database. With `trusted`, every request is that caller's and needs no key.
+
+    Without `jobs` it takes on no recordings or upkeep, as suits a short command.
+    """
     services = Services(settings)
     threadpool_limits(1)  # requests run side by side, so each gets one core
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         with services:
+            if jobs:
+                services.start_jobs(settings.recording_threads)
             yield
 
     app = FastAPIOffline(
@@ -43,7 +63,7 @@ def create_app(settings: Settings, *, trusted: Caller | None = None) -> FastAPI:
     )
     app.state.services = services
     app.state.authenticator = Authenticator(services.keys, settings.cors_origins, trusted)
-    for routes in (recognition, timeline, stream, speakers, collections, service, console):
+    for routes in ROUTES:
         app.include_router(routes.router)
     openapi.complete_schema(app)
 

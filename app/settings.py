@@ -1,14 +1,36 @@
 """The VOICEID_* environment variables."""
 
 import os
+import re
+from base64 import urlsafe_b64decode
 from pathlib import Path
 from typing import Annotated, Literal
 
 from platformdirs import user_data_path
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    SecretBytes,
+    SecretStr,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MEGABYTE = 1024 * 1024
+
+
+def _decode_key(text: str | None) -> bytes | None:
+    if text is None:
+        return None
+    if not re.fullmatch(r"[\w+/-]{43}=?", text.strip(), re.ASCII):
+        raise ValueError("must be 32 bytes in URL-safe base64, as from `openssl rand -base64 32`")
+    return urlsafe_b64decode(text.strip().rstrip("=") + "=")
+
+
+EncryptionKey = Annotated[SecretBytes | None, BeforeValidator(_decode_key)]
 
 
 class Settings(BaseSettings):
@@ -19,10 +41,15 @@ class Settings(BaseSettings):
     data_dir: Path = Field(default_factory=lambda: user_data_path("voiceid", appauthor=False))
     database_url: SecretStr | None = None
     api_key: SecretStr | None = None
+    encryption_key: EncryptionKey = None
+    old_encryption_key: EncryptionKey = None
+    twilio_auth_token: SecretStr | None = None
+    public_url: str | None = Field(None, pattern=r"^(https?|wss?)://")
     cors_origins: Annotated[tuple[str, ...], NoDecode] = ()
     engine: str | None = None
     max_false_match_rate: float = Field(0.01, gt=0, le=1)
     threads: PositiveInt | None = None
+    recording_threads: NonNegativeInt = 1
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     max_upload_bytes: PositiveInt = 100 * MEGABYTE
@@ -30,6 +57,8 @@ class Settings(BaseSettings):
     max_timeline_upload_bytes: PositiveInt = 1024 * MEGABYTE
     max_timeline_seconds: PositiveFloat = 3 * 60 * 60
     max_timelines: PositiveInt = 8
+    max_queued_recordings: PositiveInt = 1000
+    max_stored_audio_bytes: PositiveInt = 20 * 1024 * MEGABYTE
     max_stream_seconds: PositiveFloat = 3 * 60 * 60
     max_streams: PositiveInt = 64
     stream_idle_seconds: PositiveFloat = 30

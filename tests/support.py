@@ -4,6 +4,7 @@ import io
 import os
 import shutil
 import socket
+import time
 from functools import cache
 from pathlib import Path
 
@@ -82,6 +83,36 @@ def identify(client, audio, **fields):
 
 def named(client, audio, **fields):
     return (identify(client, audio, **fields)["speaker"] or {}).get("name")
+
+
+def put_policies(client, collection="default", **policies):
+    return client.put(f"/collections/{collection}", json=policies).raise_for_status().json()
+
+
+def eventually(check, seconds=120):
+    """The first result that is true."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
+
+
+def when_ended(client, recording):
+    def ended():
+        now = client.get(f"/recordings/{recording['id']}").raise_for_status().json()
+        return now["status"] in {"done", "failed"} and now
+
+    return eventually(ended)
+
+
+def add_recording(client, audio, **fields):
+    """Returns it once it is done."""
+    reply = send(client, "/recordings", audio, **fields)
+    assert reply.status_code == 202, reply.text
+    recording = when_ended(client, reply.json())
+    assert recording["status"] == "done", recording
+    return recording
 
 
 def refusal(reply):

@@ -42,6 +42,11 @@ class Authenticator:
             "keys create NAME`) or set VOICEID_API_KEY, then send `Authorization: Bearer KEY`.",
         )
 
+    def admit(self, connection: HTTPConnection) -> Caller:
+        """Authenticate a request, and count it against its key's rate limit."""
+        self._keys.rate_limits.count(caller := self.authenticate(connection))
+        return caller
+
     def _is_from_this_machine(self, connection: HTTPConnection) -> bool:
         """Neither a proxy, a foreign web page nor a rebound DNS name passes for this machine."""
         headers = connection.headers

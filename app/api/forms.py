@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, ClassVar, Literal
 
-from fastapi import UploadFile
+from fastapi import Query, UploadFile
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -21,9 +21,11 @@ from app.diarization.clustering import MAX_VOICES
 from app.services.intake import Upload
 from app.services.validation import DEFAULT_COLLECTION
 from app.settings import MEGABYTE
+from voiceid.answers import Policies
 
 MAX_TOP_K = 10_000
 MAX_AMONG = 1_000
+MAX_CONSENT_LENGTH = 4_000
 MAX_TRANSCRIPT_BYTES = 15 * MEGABYTE
 
 
@@ -53,6 +55,12 @@ Focus = Annotated[
     bool, Field(description="Search each voice of the clip by itself, as with a television behind.")
 ]
 PageSize = Annotated[PositiveInt | None, BeforeValidator(lambda text: text or None)]
+Limit = Annotated[PageSize, Query(description="The page size; 100 if empty.")]
+Cursor = Annotated[str | None, Query(description="The last page's `next_cursor`.")]
+ConsentText = Annotated[
+    str | None,
+    Field(max_length=MAX_CONSENT_LENGTH, description="How the person agreed. Its time is noted."),
+]
 JsonText = Annotated[
     dict[str, Any], BeforeValidator(_parse_json), WithJsonSchema({"type": "string"})
 ]
@@ -113,6 +121,8 @@ class AudioForm(BaseModel, extra="forbid", json_schema_extra=_as_form_schema):
 class SamplesForm(EngineOptions, AudioForm):
     audio: list[AudioFile] = Field(min_length=1)
     force: bool = Field(False, description="Keep audio that would be refused as doubtful.")
+    consent: ConsentText = None
+    watchlist: str | None = Field(None, description="Refuse a voice that is in this collection.")
 
 
 class EnrollForm(SamplesForm):
@@ -198,8 +208,43 @@ class TimelineForm(TimelineTextForm):
     unlisted_fields = ("format", "transcript", "split")
 
 
+class RecordingForm(TimelineTextForm):
+    unlisted_fields = ("format",)
+
+    format: Literal["json"] = Field("json", description="Ask for another when you read it.")
+    name: str | None = Field(None, description="The file's name if empty.")
+    metadata: JsonText = Field(default_factory=dict, description="A JSON object of your own.")
+    keep_audio: bool = Field(False, description="Keep the file once the work is done.")
+
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in super().options().items() if name != "format"}
+
+
+class VoiceName(BaseModel, extra="forbid"):
+    name: str = Field(description="A new name, or that of a speaker.", examples=["linda"])
+    consent: ConsentText = None
+
+
+class Unlinking(BaseModel, extra="forbid"):
+    voice_id: str = Field(description="The voice or speaker that is someone else here.")
+
+
+class Merging(BaseModel, extra="forbid"):
+    other: str = Field(description="The id of a speaker who is the same person.")
+
+
+class OptOut(BaseModel, extra="forbid"):
+    name: str = Field(examples=["linda"])
+    collection: Collection = DEFAULT_COLLECTION
+
+
+class PolicyChange(Policies, extra="forbid", strict=True):
+    """Those that are left out stay as they are. Giving any takes the admin role."""
+
+
 class SpeakerChange(BaseModel, extra="forbid"):
     name: str | None = Field(None, examples=["Linda"])
     metadata: dict[str, Any] | None = Field(
         None, description="Replaces the old metadata.", examples=[{"team": "sales"}]
     )
+    consent: ConsentText = None

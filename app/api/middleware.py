@@ -80,7 +80,7 @@ class AuthenticationMiddleware:
         try:
             if not PUBLIC_PATH.fullmatch(scope["path"]):
                 scope["user"] = await asyncio.get_running_loop().run_in_executor(
-                    self._pool, self._authenticator.authenticate, HTTPConnection(scope)
+                    self._pool, self._authenticator.admit, HTTPConnection(scope)
                 )
             return await self._app(scope, receive, send)
         except Exception as exception:

@@ -18,6 +18,7 @@ COMMON_PROBLEMS = (
     Problem.KEY_INVALID,
     Problem.FORBIDDEN,
     Problem.INVALID_REQUEST,
+    Problem.RATE_LIMITED,
     Problem.INTERNAL_ERROR,
     Problem.DATABASE_UNAVAILABLE,
 )
@@ -42,7 +43,13 @@ AUDIO_PROBLEMS = (
     Problem.STORAGE_FULL,
 )
 COLLECTION_PROBLEMS = (Problem.NAME_TOO_LONG, Problem.COLLECTION_NOT_FOUND)
-SEARCH_PROBLEMS = (*AUDIO_PROBLEMS, *COLLECTION_PROBLEMS, Problem.REBUILDING)
+SEARCH_PROBLEMS = (
+    *AUDIO_PROBLEMS,
+    *COLLECTION_PROBLEMS,
+    Problem.REBUILDING,
+    Problem.TOO_MANY_FAILURES,
+)
+WRITE_PROBLEMS = (Problem.STORAGE_FULL, Problem.OVERLOADED)
 BARE_BODY = {
     "requestBody": {
         "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
@@ -53,6 +60,10 @@ BARE_BODY = {
 def refusals(*problems: Problem) -> dict[int | str, dict[str, Any]]:
     """A route's `responses`: these problems, and those of every call."""
     return documented(problems + COMMON_PROBLEMS)
+
+
+def binary(media_type: str) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
 
 
 def complete_schema(app: FastAPI) -> None:

@@ -56,7 +56,7 @@ def respond(exception: Exception) -> JSONResponse:
     headers = dict(getattr(exception, "headers", None) or {})
     if status == 401:
         headers["WWW-Authenticate"] = "Bearer"
-    if status == 503:
+    if status in {429, 503}:
         headers["Retry-After"] = str(error.extensions.get("retry_after", 1))
     return JSONResponse(document(error), status, headers, MEDIA_TYPE)
 

@@ -16,7 +16,7 @@ def audit(
     as_json: options.AsJson = False,
     as_csv: options.AsCsv = False,
 ) -> None:
-    """Show who enrolled, changed, deleted or exported which speaker."""
+    """Show who enrolled, changed, verified, deleted or exported which speaker."""
     options.require_one_format(as_json, as_csv)
     from app.storage.events import trail
 

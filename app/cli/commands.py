@@ -8,17 +8,23 @@ from app.cli import (
     audit,
     child,
     collections,
+    encrypt,
     enroll,
     evaluate,
     identify,
     inspect,
     keys,
     models,
+    opt_outs,
+    recordings,
     serve,
     speakers,
     timeline,
     transfer,
     verify,
+    voices,
+    worker,
+    wyoming,
 )
 from app.cli.output import say
 
@@ -35,6 +41,8 @@ def command_table() -> Typer:
     )
     table.command("serve")(serve.serve)
     table.command("serve-parent", hidden=True)(child.serve_parent)
+    table.command("worker")(worker.worker)
+    table.command("wyoming")(wyoming.wyoming)
     table.command("enroll")(enroll.enroll)
     table.command("identify")(identify.identify)
     table.command("verify")(verify.verify)
@@ -45,14 +53,34 @@ def command_table() -> Typer:
     table.command("audit")(audit.audit)
     table.command("export")(transfer.export)
     table.command("import")(transfer.import_)
+    table.command("encrypt")(encrypt.encrypt)
 
-    group = _group(table, "speakers", "List and delete speakers.")
+    group = _group(table, "speakers", "List, merge, export and delete speakers.")
     group.command("list")(speakers.list_speakers)
     group.command("delete")(speakers.delete)
+    group.command("merge")(speakers.merge)
+    group.command("export")(transfer.export_person)
 
-    group = _group(table, "collections", "List, create and delete collections.")
+    group = _group(table, "recordings", "Keep an archive of who spoke when.")
+    group.command("add")(recordings.add)
+    group.command("list")(recordings.list_recordings)
+    group.command("show")(recordings.show)
+    group.command("delete")(recordings.delete)
+
+    group = _group(table, "voices", "Name the voices that are heard in recordings.")
+    group.command("list")(voices.list_voices)
+    group.command("name")(voices.name)
+    group.command("unlink")(voices.unlink)
+    group.command("delete")(voices.delete)
+
+    group = _group(table, "opt-outs", "Keep people out who do not want to be enrolled.")
+    group.command("add")(opt_outs.add)
+    group.command("lift")(opt_outs.lift)
+
+    group = _group(table, "collections", "Manage collections and their policies.")
     group.command("list")(collections.list_collections)
     group.command("create")(collections.create)
+    group.command("set")(collections.set_policies)
     group.command("delete")(collections.delete)
 
     group = _group(table, "models", "Install and list models.")

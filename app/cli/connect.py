@@ -20,13 +20,17 @@ def connect(
     collection: str | None = None,
     *,
     streaming: bool = False,
+    working: bool = False,
 ) -> Iterator[voiceid.Client]:
-    """`streaming` lets a local answer arrive in parts, which takes a socket and a slower start."""
+    """`streaming` lets a local answer arrive in parts, which takes a socket and a slower start.
+
+    `working` has the local data's queued recordings worked on meanwhile.
+    """
     note_once = lru_cache(maxsize=1)(note)
     with ExitStack() as stack:
         transport = None
         if not url:
-            url, key, transport = _serve_here(stack, streaming)
+            url, key, transport = _serve_here(stack, streaming, working)
         yield stack.enter_context(
             voiceid.Client(
                 url,
@@ -38,14 +42,18 @@ def connect(
         )
 
 
-def _serve_here(stack: ExitStack, streaming: bool) -> tuple[str, str | None, AsyncBaseTransport]:
+def _serve_here(
+    stack: ExitStack, streaming: bool, working: bool
+) -> tuple[str, str | None, AsyncBaseTransport]:
     import httpx2
     from anyio.from_thread import start_blocking_portal
 
     from app.main import create_app
     from app.services.keys.access import COMMAND_LINE
 
-    app = create_app(load_settings(), trusted=COMMAND_LINE)
+    settings = load_settings()
+    on_all_cores = settings.model_copy(update={"recording_threads": settings.batch_threads})
+    app = create_app(on_all_cores, trusted=COMMAND_LINE, jobs=working)
     if streaming:
         from app.api.private import private_server
 

@@ -34,6 +34,10 @@ def enroll(
         bool,
         Option("--force", help="Keep audio that is too short or seems to be another person's."),
     ] = False,
+    consent: options.Consent = None,
+    watchlist: Annotated[
+        str | None, Option(metavar="NAME", help="Refuse a voice that is in this collection.")
+    ] = None,
     collection: options.Collection = None,
     engine: options.Engine = None,
     channel: options.Channel = None,
@@ -54,6 +58,8 @@ def enroll(
             people[person],
             skip_complete=folder is not None,
             metadata=metadata,
+            consent=consent,
+            watchlist=watchlist,
             engine=engine,
             channel=channel,
             ranges=ranges,

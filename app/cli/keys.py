@@ -17,10 +17,14 @@ def create(
         list[str] | None,
         Option(metavar="NAME", help="Confine the key to this collection; repeat the option."),
     ] = None,
+    rate_limit: Annotated[
+        int | None,
+        Option(min=1, max=10**9, metavar="NUMBER", help="Requests a minute, in each process."),
+    ] = None,
 ) -> None:
     """Create an API key and print it, this once."""
     with open_services() as services:
-        key, token = services.keys.create(name, role, collection or ())
+        key, token = services.keys.create(name, role, collection or (), rate_limit)
     note(f"Created the {role} key {key.id}. It is shown only now. Every request now needs a key.")
     say(token)
 
@@ -36,6 +40,7 @@ def list_keys(as_json: options.AsJson = False) -> None:
                 "collections": key.collections,
                 "created_at": timestamp(key.created_at),
                 "revoked_at": key.revoked_at and timestamp(key.revoked_at),
+                "requests_per_minute": key.requests_per_minute,
             }
             for key in services.keys.list_all()
         ]
@@ -43,7 +48,7 @@ def list_keys(as_json: options.AsJson = False) -> None:
         print_json(keys)
     elif keys:
         print_table(
-            ["Id", "Name", "Role", "Collections", "Created", "Revoked"],
+            ["Id", "Name", "Role", "Collections", "Created", "Revoked", "Rate limit"],
             (
                 [*(key | {"collections": ", ".join(key["collections"]) or "(all)"}).values()]
                 for key in keys

@@ -131,6 +131,12 @@ def _install(services: Services, name: str, source: Path | bytes, **how: Any) ->
     with progress(f"Installing {name}") as report:
         services.models.install(name, source, report, **how)
     say(f"{name}: installed")
+    others = services.models.engines_without_audio() - {name}
+    if others and name in services.registry.names():
+        note(
+            f"Speakers whose audio was not kept must enroll again for {name}. Until then, search "
+            f"them with {' or '.join(sorted(others))}: set VOICEID_ENGINE."
+        )
     if name not in CATALOGUE:
         note(f"Its front end: {services.registry.models.load(name).front_end}")
     if name in services.registry.names() and name != services.registry.default_name:

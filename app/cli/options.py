@@ -54,6 +54,10 @@ Among = Annotated[
 Channel = Annotated[
     int | None, Option(metavar="NUMBER", help="Use only this channel, counted from 0.")
 ]
+ChannelOrEach = Annotated[
+    str | None, Option(metavar="NUMBER", help="Use only this channel, from 0, or `each` one apart.")
+]
+Consent = Annotated[str | None, Option(metavar="TEXT", help="How the person agreed to enroll.")]
 Ranges = Annotated[
     str | None,
     Option(

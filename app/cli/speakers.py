@@ -1,4 +1,4 @@
-"""`voiceid speakers list|delete`"""
+"""`voiceid speakers list|delete|merge`"""
 
 from typing import Annotated
 
@@ -50,3 +50,16 @@ def delete(
         for given, speaker in {pair[1].id: pair for pair in found}.values():
             client.delete_speaker(speaker)
             say(f"{given}: deleted")
+
+
+def merge(
+    speaker: Annotated[str, Argument(metavar="SPEAKER", help="The name or id that stays.")],
+    other: Annotated[str, Argument(metavar="OTHER", help="The same person, under another name.")],
+    collection: options.Collection = None,
+    url: options.Url = None,
+    key: options.Key = None,
+) -> None:
+    """Give a speaker another's samples and turns."""
+    with connect(url, key, collection) as client:
+        merged = client.merge_speakers(speaker, other)
+    say(f"{merged.name}: merged with {other}")

@@ -8,10 +8,10 @@ from typer import Argument, BadParameter, Option
 
 from app.cli import options
 from app.cli.connect import connect
-from app.cli.output import note, print_csv, print_json, print_table, printable, progress, say
+from app.cli.output import clock, note, print_csv, print_json, print_table, printable, progress, say
 
 if TYPE_CHECKING:
-    from voiceid.answers import Timeline
+    from voiceid.answers import Recording, Timeline
     from voiceid.options import TimelineOptions
 
 STEPS = 100
@@ -34,10 +34,7 @@ def timeline(
     engine: options.Engine = None,
     max_false_match_rate: options.MaxFalseMatchRate = None,
     among: options.Among = None,
-    channel: Annotated[
-        str | None,
-        Option(metavar="NUMBER", help="Use only this channel, from 0, or `each` one apart."),
-    ] = None,
+    channel: options.ChannelOrEach = None,
     ranges: options.Ranges = None,
     as_json: options.AsJson = False,
     as_csv: options.AsCsv = False,
@@ -70,14 +67,14 @@ def timeline(
         else:
             answer = client.rttm(file, **how) if as_rttm else client.timeline(file, **how)
     if isinstance(answer, str):
-        _print_file(answer)
+        print_file(answer)
     elif as_json:
         print_json(answer)
     else:
-        _print_turns(answer, as_csv=as_csv)
+        print_turns(answer, as_csv=as_csv)
 
 
-def _print_file(text: str) -> None:
+def print_file(text: str) -> None:
     """Byte for byte into a file or a pipe, and without control characters on a terminal."""
     if sys.stdout.isatty():
         print("\n".join(map(printable, text.expandtabs().splitlines())))
@@ -85,7 +82,7 @@ def _print_file(text: str) -> None:
         sys.stdout.buffer.write(text.encode())
 
 
-def _print_turns(answer: Timeline, *, as_csv: bool) -> None:
+def print_turns(answer: Timeline | Recording, *, as_csv: bool) -> None:
     for skipped in answer.skipped:
         note(f"Skipped {skipped.name}: {skipped.reason}")
     if not answer.overlap_detection:
@@ -98,12 +95,7 @@ def _print_turns(answer: Timeline, *, as_csv: bool) -> None:
         return
     print_table(
         [column.capitalize() for column in columns],
-        ([_clock(start), _clock(end), *rest] for start, end, *rest in rows),
+        ([clock(start), clock(end), *rest] for start, end, *rest in rows),
     )
     say("")
-    print_table(["Voice", "Talk time"], ([v.label, _clock(v.seconds)] for v in answer.voices))
-
-
-def _clock(seconds: float) -> str:
-    minutes, tenths = divmod(round(seconds * 10), 600)
-    return f"{minutes // 60}:{minutes % 60:02}:{tenths / 10:04.1f}"
+    print_table(["Voice", "Talk time"], ([v.label, clock(v.seconds)] for v in answer.voices))

@@ -1,132 +1,110 @@
 """The export format: a zip of JSON and FLAC. docs/export.md describes it."""
 
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import UTC, datetime
 from io import SEEK_END, BytesIO
-from typing import IO, Annotated, Any, Literal
+from typing import IO, Protocol
+from uuid import uuid4
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile
 
 import soundfile
-from pydantic import AfterValidator, AwareDatetime, BaseModel, Field, ValidationError
+from pydantic import BaseModel, ValidationError
 
 from app.audio.flac import read_flac
 from app.audio.recording import Recording
 from app.audio.selection import AudioLimits
 from app.errors import AppError, Problem
 from app.features.frames import SAMPLE_RATE
+from app.formats.entries import Header, Manifest, RecordingEntry, SampleEntry, SpeakerEntry
 from app.settings import MEGABYTE
 
-VERSION = 1
-MANIFEST = "manifest.json"
+VERSION = 2
+MANIFEST, SEALED_MANIFEST = "manifest.json", "manifest.sealed"
 MAX_JSON_BYTES = 64 * MEGABYTE
 MAX_EXPANSION = 10  # FLAC does not compress, so an honest archive stays near 1
 MAX_FLAC_BYTES_PER_SECOND = 3 * SAMPLE_RATE
 # zipfile reports damage in all these ways; RuntimeError stands for encryption and unknown methods.
 DAMAGE = (BadZipFile, zlib.error, EOFError, OSError, OverflowError, RuntimeError, ValueError)
 
-Id = Annotated[str, Field(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$")]
-Instant = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))]
+
+class Cipher(Protocol):
+    def seal(self, data: bytes, place: str) -> bytes: ...
+
+    def open(self, data: bytes, place: str) -> bytes | None: ...
 
 
-class Header(BaseModel):
-    """What the manifest of every version has."""
-
-    format: Literal["voiceid"]
-    version: int = Field(ge=1)
+def speaker_path(speaker_id: str, file: str = "speaker.json") -> str:
+    return f"speakers/{speaker_id}/{file}"
 
 
-class CollectionEntry(BaseModel):
-    name: str
+def sample_path(speaker_id: str, sample_id: str) -> str:
+    return speaker_path(speaker_id, f"{sample_id}.flac")
 
 
-class Manifest(Header):
-    exported_at: Instant
-    collections: list[CollectionEntry] = []
-    speakers: list[Id]
+def recording_path(recording_id: str, chunk: int | None = None) -> str:
+    return f"recordings/{recording_id}/{'recording.json' if chunk is None else f'audio.{chunk:05}'}"
 
 
-class SampleEntry(BaseModel, allow_inf_nan=False):
-    id: Id
-    created_at: Instant
-    seconds: float = Field(gt=0)
-    speech_seconds: float = Field(ge=0.01, le=1e9)
-    snr_db: float
-    clipping: float = Field(ge=0, le=1)
-    bandwidth_hz: int = Field(ge=0, le=SAMPLE_RATE)
-    several_voices: bool
-    filename: str | None = None
+class ArchiveWriter:
+    def __init__(self, archive: ZipFile, cipher: Cipher | None) -> None:
+        self._zip = archive
+        self._cipher = cipher
+        self.header = Header(format="voiceid", version=VERSION, encrypted=cipher and str(uuid4()))
 
+    def write(self, path: str, content: bytes | BaseModel) -> None:
+        data = content if isinstance(content, bytes) else content.model_dump_json(indent=1).encode()
+        if self._cipher:
+            data = self._cipher.seal(data, f"{self.header.encrypted} {path}")
+        self._zip.writestr(path, data)
 
-class SpeakerEntry(BaseModel):
-    collection: str
-    name: str
-    metadata: dict[str, Any]
-    created_at: Instant
-    samples: list[SampleEntry] = Field(min_length=1)
-
-
-def speaker_path(speaker_id: str) -> str:
-    return f"speakers/{speaker_id}/speaker.json"
-
-
-def _sample_path(speaker_id: str, sample_id: str) -> str:
-    return f"speakers/{speaker_id}/{sample_id}.flac"
-
-
-def write_archive(
-    file: IO[bytes],
-    collections: list[CollectionEntry],
-    speakers: Iterable[tuple[str, SpeakerEntry, Iterable[bytes]]],
-) -> list[str]:
-    """Each speaker comes as an id, an entry and their samples' FLAC. Returns the ids."""
-    ids = []
-    with ZipFile(file, "w") as archive:
-        for speaker_id, entry, flacs in speakers:
-            archive.writestr(speaker_path(speaker_id), entry.model_dump_json(indent=1))
-            for sample, flac in zip(entry.samples, flacs, strict=True):
-                archive.writestr(_sample_path(speaker_id, sample.id), flac)
-            ids.append(speaker_id)
-        manifest = Manifest(
-            format="voiceid",
-            version=VERSION,
-            exported_at=datetime.now(UTC),
-            collections=collections,
-            speakers=ids,
-        )
-        archive.writestr(MANIFEST, manifest.model_dump_json(indent=1))
-    return ids
+    def finish(self, manifest: Manifest) -> None:
+        self.write(SEALED_MANIFEST if self._cipher else MANIFEST, manifest)
+        if self._cipher:
+            self._zip.writestr(MANIFEST, self.header.model_dump_json(indent=1))
 
 
 class ArchiveReader:
     """Trusts nothing in the file, and holds its audio to the service's limits."""
 
-    def __init__(self, file: IO[bytes], limits: AudioLimits) -> None:
+    def __init__(
+        self, file: IO[bytes], limits: AudioLimits, ciphers: Sequence[Cipher] = ()
+    ) -> None:
         self._limits = limits
+        self._ciphers = ciphers
+        self._encrypted: str | None = None
         with errors_in("the file"):
             size = file.seek(0, SEEK_END)
             self._zip = ZipFile(file)
             if sum(entry.file_size for entry in self._zip.infolist()) > MAX_EXPANSION * size:
                 raise ValueError(f"it would unpack to over {MAX_EXPANSION} times its size")
-        if (version := self._json(MANIFEST, Header).version) > VERSION:
+        header = self._json(MANIFEST, Header)
+        if header.version > VERSION:
             raise AppError(
                 Problem.INVALID_ARCHIVE,
-                f"The archive has format {version}, from a newer voiceid. Upgrade to import it.",
+                f"The archive has format {header.version}, from a newer voiceid. "
+                "Upgrade to import it.",
             )
-        self.manifest = self._json(MANIFEST, Manifest)
+        self._encrypted = header.encrypted
+        self.manifest = self._json(SEALED_MANIFEST if header.encrypted else MANIFEST, Manifest)
 
     def speaker(self, speaker_id: str) -> SpeakerEntry:
         return self._json(speaker_path(speaker_id), SpeakerEntry)
 
+    def recording_entry(self, recording_id: str) -> RecordingEntry:
+        return self._json(recording_path(recording_id), RecordingEntry)
+
+    def chunk(self, recording_id: str, number: int) -> bytes:
+        return self._read(recording_path(recording_id, number), 2 * MEGABYTE, "the format allows")
+
     def flac(self, speaker_id: str, sample_id: str) -> bytes:
         limit = MEGABYTE + MAX_FLAC_BYTES_PER_SECOND * self._limits.max_seconds
-        path = _sample_path(speaker_id, sample_id)
+        path = sample_path(speaker_id, sample_id)
         return self._read(path, limit, "VOICEID_MAX_AUDIO_SECONDS allows")
 
     def recording(self, speaker_id: str, sample: SampleEntry) -> Recording:
         flac = self.flac(speaker_id, sample.id)
-        with errors_in(_sample_path(speaker_id, sample.id)):
+        with errors_in(sample_path(speaker_id, sample.id)):
             info = soundfile.info(BytesIO(flac))
             layout = info.format, info.subtype, info.channels, info.samplerate
             if layout != ("FLAC", "PCM_16", 1, SAMPLE_RATE):
@@ -154,7 +132,18 @@ class ArchiveReader:
             if entry.file_size > limit:
                 raise ValueError(f"it is larger than {authority}")
             with self._zip.open(entry) as member:
-                return member.read(entry.file_size + 1)
+                data = member.read(entry.file_size + 1)
+        return self._decrypted(path, data) if self._encrypted else data
+
+    def _decrypted(self, path: str, data: bytes) -> bytes:
+        for cipher in self._ciphers:
+            if (plain := cipher.open(data, f"{self._encrypted} {path}")) is not None:
+                return plain
+        raise AppError(
+            Problem.INVALID_ARCHIVE,
+            f"Nothing was imported: {path} is encrypted with another key, or was altered. Give "
+            "the archive's key in VOICEID_ENCRYPTION_KEY or VOICEID_OLD_ENCRYPTION_KEY.",
+        )
 
 
 @contextmanager

@@ -1,24 +1,26 @@
 """A timeline in NIST's Rich Transcription Time Marked format."""
 
 import re
+from collections.abc import Sequence
 
-from voiceid.answers import Timeline
+from voiceid.answers import Turn
 
 BLANK = "<NA>"
 
 
-def as_rttm(timeline: Timeline, recording_name: str) -> str:
+def as_rttm(turns: Sequence[Turn], recording_name: str) -> str:
     """Fields are parted by spaces, so names get underscores. Different names stay different."""
-    fields = {v.label: v.label for v in timeline.voices if _field(v.label) == v.label != BLANK}
-    for voice in timeline.voices:
-        field = _field(voice.label)
-        while voice.label not in fields and field in (BLANK, *fields.values()):
+    labels = dict.fromkeys(turn.label for turn in turns)
+    fields = {label: label for label in labels if _field(label) == label != BLANK}
+    for label in labels:
+        field = _field(label)
+        while label not in fields and field in (BLANK, *fields.values()):
             field += "_"
-        fields.setdefault(voice.label, field)
+        fields.setdefault(label, field)
     return "".join(
         f"SPEAKER {_field(recording_name) or 'audio'} {(turn.channel or 0) + 1} {turn.start:.3f} "
         f"{turn.end - turn.start:.3f} {BLANK} {BLANK} {fields[turn.label]} {BLANK} {BLANK}\n"
-        for turn in timeline.turns
+        for turn in turns
     )
 
 

@@ -48,6 +48,11 @@ class Embeddings:
         """A unit vector, in which each piece counts by its length."""
         return unit(self.seconds @ self.vectors[band])
 
+    def averaged(self) -> Embeddings:
+        """As one piece, which makes the same voiceprint."""
+        means = np.array([[self.mean(band)] for band in Band])
+        return Embeddings(means, self.seconds.sum(keepdims=True), self.narrowband)
+
     def take(self, pieces: Sequence[int]) -> Embeddings:
         return Embeddings(self.vectors[:, pieces], self.seconds[pieces], self.narrowband)
 

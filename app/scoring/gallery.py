@@ -97,8 +97,9 @@ class Gallery:
                     self._names[speaker_id] = name
 
     def remove(self, speaker_id: str) -> None:
-        with self._lock.writing():
-            self._forget(speaker_id)
+        if speaker_id in self._names or speaker_id in self._skipped:
+            with self._lock.writing():
+                self._forget(speaker_id)
 
     def _forget(self, speaker_id: str) -> None:
         self._skipped.pop(speaker_id, None)

@@ -74,6 +74,10 @@ class Registry:
             )
         return self._current(name, lambda: self.create(name))
 
+    def installed_networks(self) -> list[NeuralEngine]:
+        names = [name for name in self.names() if name not in classic.NAMES]
+        return [cast(NeuralEngine, self.get(n).engine) for n in names if self.is_installed(n)]
+
     def segmenter(self) -> Segmenter | None:
         if not self.is_installed(SEGMENTATION):
             return None

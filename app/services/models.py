@@ -12,11 +12,14 @@ from app.scoring.custom_models import calibrate
 from app.scoring.registry import Recognizer, Registry
 from app.services.progress import ProgressCallback
 from app.services.speakers.rebuilding import Rebuilder
+from app.storage import embeddings
+from app.storage.database import Database
 from voiceid.answers import EngineList, EngineSummary
 
 
 class ModelService:
-    def __init__(self, registry: Registry, rebuilder: Rebuilder) -> None:
+    def __init__(self, database: Database, registry: Registry, rebuilder: Rebuilder) -> None:
+        self._database = database
         self._registry = registry
         self._rebuilder = rebuilder
 
@@ -58,6 +61,7 @@ class ModelService:
         with self._registry.models.install(name, source, front_end_options) as pending:
             if not isinstance(pending.network, Embedder):
                 return
+            self._require_nobody_stranded(pending.network)
             engine = NeuralEngine(pending.network)
             if name in CATALOGUE:
                 calibration = Calibration.shipped(name)
@@ -68,6 +72,21 @@ class ModelService:
             recognizer = Recognizer(engine, calibration)
             self._rebuilder.rebuild_all(recognizer, on_progress)
         self._rebuilder.delete_outdated(recognizer)
+
+    def engines_without_audio(self) -> set[str]:
+        """The only engines that can search speakers whose audio was not kept."""
+        with self._database.read() as connection:
+            return {engine for engine, _ in embeddings.irreplaceable_networks(connection)}
+
+    def _require_nobody_stranded(self, new: Embedder) -> None:
+        with self._database.read() as connection:
+            needed = embeddings.irreplaceable_networks(connection)
+        if any(engine == new.name and network != new.fingerprint for engine, network in needed):
+            raise AppError(
+                Problem.INVALID_MODEL,
+                f"Speakers whose audio was not kept depend on the present {new.name!r}. "
+                "Add this model under another name.",
+            )
 
     def rebuild(self, engine: str | None, on_progress: ProgressCallback) -> int:
         """Build the missing and stale voiceprints of all collections, and return their number."""

@@ -19,4 +19,4 @@ def warm_up(services: Services) -> None:
         query = Query.of(recognizer.engine, decode(clip, OPENING))
     query.in_band(query.band)
     live.gallery.search(query, 1)
-    live.start_rebuild()  # of what an upgrade made stale, in the background
+    live.request_rebuild()  # of what an upgrade made stale, in the background

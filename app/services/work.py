@@ -15,6 +15,8 @@ from anyio import CancelScope
 from app.errors import AppError, Problem
 from app.services.metrics import Metrics
 
+IDLE_SECONDS = 0.1
+
 
 @dataclass
 class ConcurrencyLimit:
@@ -72,7 +74,12 @@ class WorkQueue:
         self._short_slots = asyncio.Semaphore(threads)
         self._long_slots = threading.Semaphore(max(1, threads - 1))
         self._jobs = 0
+        self._last_ended = 0.0
         self._waits = metrics.stages.labels("queue")
+
+    def is_busy(self) -> bool:
+        """Whether it has work, or had some a moment ago. Any thread may ask."""
+        return self._jobs > 0 or time.perf_counter() < self._last_ended + IDLE_SECONDS
 
     def require_room(self) -> None:
         if self._jobs >= self._capacity:
@@ -95,6 +102,7 @@ class WorkQueue:
             return await self._in_thread(partial(work, *args, **kwargs))
         finally:
             self._jobs -= 1
+            self._last_ended = time.perf_counter()
 
     async def _in_thread[T](self, work: Callable[[], T]) -> T:
         loop, job = asyncio.get_running_loop(), _Job(self._long_slots)

@@ -4,10 +4,12 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Any
 
 from sqlalchemy import URL, Connection, create_engine, exc
 
 from app.errors import AppError, Problem
+from app.storage.encryption import Keyring
 
 LOCK_TIMEOUT_SECONDS = 30
 
@@ -15,6 +17,7 @@ LOCK_TIMEOUT_SECONDS = 30
 class Database(ABC):
     def __init__(self, url: URL | str, location: str, **options: object) -> None:
         self.location = location  # for messages, so it holds no password
+        self.keyring = Keyring()
         # Each read is one statement, so only writes open a transaction.
         self.engine = create_engine(
             url,
@@ -22,6 +25,7 @@ class Database(ABC):
             hide_parameters=True,
             pool_size=8,
             max_overflow=24,
+            execution_options={"keyring": self.keyring},
             **options,
         )
         self._writer = threading.Lock()
@@ -89,6 +93,14 @@ class Database(ABC):
     @abstractmethod
     def purge_deleted(self, timeout_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
         """Drop what the files still hold of deleted rows, where the database allows it."""
+
+    @abstractmethod
+    def vacuum(self) -> None:
+        """Leave nothing of overwritten values in the tables' files, however long that takes."""
+
+    @abstractmethod
+    def job_storage(self) -> dict[str, Any]:
+        """The options with which Huey keeps its queues where all the processes see them."""
 
     @abstractmethod
     def _transaction(

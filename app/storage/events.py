@@ -3,13 +3,24 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Literal, get_args
 
 from sqlalchemy import Connection, bindparam, func, select
 
 from app.storage.tables import collections, events
 
-Action = Literal["enrolled", "changed", "deleted", "exported", "imported"]
+Change = Literal["enrolled", "heard", "changed", "deleted", "imported"]  # what galleries follow
+Action = Literal[
+    Change,
+    "exported",
+    "verification_passed",
+    "verification_failed",
+    "opted_out",
+    "opt_out_lifted",
+    "policies_changed",
+    "recording_added",
+    "recording_deleted",
+]
 
 BATCH_SIZE = 5000
 _LATEST = select(
@@ -53,9 +64,15 @@ def changed_since(connection: Connection, collection: str, revision: int) -> lis
     query = select(events.c.speaker_id).where(
         events.c.collection == collection,
         events.c.revision > revision,
-        events.c.action != "exported",
+        events.c.action.in_(get_args(Change)),
     )
     return list(connection.scalars(query.order_by(events.c.revision)))
+
+
+def failures_since(connection: Connection, speaker_id: str, start: datetime) -> list[datetime]:
+    """The times of the speaker's failed verifications, oldest first."""
+    query = select(events.c.at).filter_by(speaker_id=speaker_id, action="verification_failed")
+    return list(connection.scalars(query.where(events.c.at > start).order_by(events.c.at)))
 
 
 def trail(connection: Connection, speaker_id: str | None = None) -> Iterator[Event]:

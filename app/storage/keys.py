@@ -20,6 +20,7 @@ class StoredKey:
     collections: list[str]
     created_at: datetime
     revoked_at: datetime | None = None
+    requests_per_minute: int | None = None
 
 
 def any_exists(connection: Connection) -> bool:

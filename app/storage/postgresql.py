@@ -5,6 +5,7 @@ import re
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, cast
 from urllib.parse import quote, unquote
 
@@ -15,6 +16,7 @@ from sqlalchemy import Connection
 
 from app.errors import AppError, Problem
 from app.storage.database import LOCK_TIMEOUT_SECONDS, Database
+from app.storage.tables import schema
 
 # How long to wait for an answer. Each use of a connection starts with a ping.
 PING_TIMEOUT_SECONDS = 2
@@ -47,11 +49,12 @@ class PostgresDatabase(Database):
             "tcp_user_timeout": 10_000,
         }
         conninfo = make_conninfo("", **defaults | given | {"client_encoding": "utf8"})
+        # Behind PgBouncer, the next statement may meet a server that prepared none.
+        self._connect = partial(TimedConnection.connect, conninfo, prepare_threshold=None)
         super().__init__(
             "postgresql+psycopg://",
             make_conninfo("", **{key: given.get(key) for key in ("host", "port", "dbname")}),
-            # Behind PgBouncer, the next statement may meet a server that prepared none.
-            creator=lambda: TimedConnection.connect(conninfo, prepare_threshold=None),
+            creator=self._connect,
             pool_pre_ping=True,
         )
 
@@ -75,6 +78,17 @@ class PostgresDatabase(Database):
 
     def purge_deleted(self, timeout_seconds: float = LOCK_TIMEOUT_SECONDS) -> None:
         """Deleted rows stay in PostgreSQL's files until it vacuums and reuses their space."""
+
+    def vacuum(self) -> None:
+        with self.read() as connection:
+            _driver(connection).timeout_seconds = None
+            connection.exec_driver_sql(f"VACUUM FULL {', '.join(schema.tables)}")
+
+    def job_storage(self) -> dict[str, Any]:
+        from huey.storage import PostgresStorage
+
+        # It polls, since LISTEN does not pass through PgBouncer.
+        return {"storage_class": PostgresStorage, "connection": self._connect, "blocking": False}
 
     @contextmanager
     def _transaction(self, connection: Connection, use_reserve: bool) -> Iterator[None]:

@@ -8,14 +8,18 @@ from sqlalchemy import Connection, column, exc, inspect, make_url, select, table
 from app.errors import AppError, Problem
 from app.settings import Settings
 from app.storage.database import Database
+from app.storage.rekeying import unlock
 from app.storage.sqlite import SqliteDatabase
 
 MIGRATIONS = Path(__file__).resolve().parents[2] / "migrations"
 NO_DATA = "nobody was ever enrolled there. Check VOICEID_DATA_DIR and VOICEID_DATABASE_URL."
 
 
-def open_database(settings: Settings, *, create: bool = True) -> Database:
-    """Without `create`, a mistyped location is refused, and does not pass for an empty database."""
+def open_database(settings: Settings, *, create: bool = True, locked: bool = False) -> Database:
+    """Without `create`, a mistyped location is refused, and does not pass for an empty database.
+
+    A database that is left `locked` is good only for changing its encryption key.
+    """
     database = _configured(settings, create)
     try:
         with database.read() as connection:
@@ -23,6 +27,9 @@ def open_database(settings: Settings, *, create: bool = True) -> Database:
         if outdated:  # only then does a start wait for the writer
             with database.write() as connection:
                 _migrate(connection)
+        if not locked:
+            key = settings.encryption_key
+            unlock(database, key.get_secret_value() if key else None)
     except (AppError, exc.DatabaseError) as error:
         database.close()
         cause = error.__cause__ or error

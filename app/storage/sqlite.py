@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock
 from sqlalchemy import URL, Connection, event
@@ -86,6 +87,17 @@ class SqliteDatabase(Database):
                     "deleted data stays in its log until the next delete or restart.",
                 )
             time.sleep(0.01)
+
+    def vacuum(self) -> None:
+        self.purge_deleted()
+
+    def job_storage(self) -> dict[str, Any]:
+        from huey.storage import SqliteStorage
+
+        path = self._path.with_name(f"{self._path.name}.jobs")
+        if not path.exists():
+            path.touch(mode=0o600)
+        return {"storage_class": SqliteStorage, "filename": str(path), "fsync": False}
 
     @contextmanager
     def _transaction(self, connection: Connection, use_reserve: bool) -> Iterator[None]:

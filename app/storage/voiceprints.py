@@ -9,9 +9,13 @@ from typing import Any
 import numpy as np
 from sqlalchemy import Connection, Select, and_, bindparam, select
 
+from app.engines import classic
+from app.errors import AppError, Problem
 from app.features.frames import Floats
 from app.scoring.registry import Recognizer
 from app.scoring.voiceprints import ImpostorQuery, Template, Unusable, Voiceprint
+from app.storage.embeddings import IRREPLACEABLE
+from app.storage.encryption import RowKey, sealed_row, unseal
 from app.storage.speakers import StoredSpeaker
 from app.storage.tables import embeddings, speakers, voiceprints
 
@@ -33,42 +37,58 @@ def _fresh(*columns: Any) -> Select[*tuple[Any, ...]]:
 
 _LISTED = speakers.c.id.in_(bindparam("ids", expanding=True))
 _MEMBERS = _fresh(
-    speakers.c["id", "collection", "name"], voiceprints.c["unusable", "narrowband", "vectors"]
+    speakers.c["id", "collection", "named", "name"],
+    voiceprints.c["unusable", "narrowband", "vectors"],
 ).where(_LISTED)
 _IMPOSTOR_QUERIES = _fresh(speakers.c.id, voiceprints.c.impostor_queries).where(_LISTED)
 
 
 def members(
-    connection: Connection, collection: str, fingerprint: str, ids: Sequence[str]
+    connection: Connection, collection: str, named: bool, fingerprint: str, ids: Sequence[str]
 ) -> list[Member]:
-    """Those of the speakers that the collection still has, in the order given.
+    """Those of the speakers, or of the voices, that the collection still has, in the order given.
 
     A matrix product rounds by the row, so a restart should fill a gallery in the same order.
     """
     rows = connection.execute(_MEMBERS, {"fingerprint": fingerprint, "ids": ids}).all()
     found = {
-        id_: (id_, name, _voiceprint(unusable, narrowband, vectors))
-        for id_, home, name, unusable, narrowband, vectors in rows
-        if home == collection
+        id_: (id_, name, _voiceprint(connection, (id_, fingerprint), *stored))
+        for id_, home, has_name, name, *stored in rows
+        if home == collection and has_name == named
     }
     return [found[id_] for id_ in ids if id_ in found]
 
 
 def _voiceprint(
-    unusable: str | None, narrowband: bool, vectors: bytes | None
+    connection: Connection,
+    key: RowKey,
+    unusable: str | None,
+    narrowband: bool,
+    stored: bytes | None,
 ) -> Voiceprint | Unusable | None:
     if unusable is not None:
         return Unusable(unusable)
-    if vectors is None:
+    if stored is None:
         return None
+    try:
+        vectors = unseal(connection, voiceprints.c.vectors, key, stored)
+    except AppError as error:
+        if error.problem is not Problem.DAMAGED_DATA:
+            raise
+        return Unusable(error.detail)  # one row must not stop a whole collection's searches
     return Voiceprint(np.ndarray((2, len(vectors) // 8), "<f4", vectors), narrowband)
 
 
 def lacking(
-    connection: Connection, fingerprint: str, ids: Collection[str] | None = None
+    connection: Connection,
+    fingerprint: str,
+    ids: Collection[str] | None = None,
+    collection: str | None = None,
 ) -> list[str]:
-    """The speakers, of any collection, whose voiceprint is missing or stale."""
+    """The speakers and voices whose voiceprint is missing or stale."""
     query = _fresh(speakers.c.id).where(voiceprints.c.speaker_id.is_(None))
+    if collection is not None:
+        query = query.where(speakers.c.collection == collection)
     if ids is not None:
         query = query.where(speakers.c.id.in_(ids))
     return list(connection.scalars(query, {"fingerprint": fingerprint}))
@@ -80,7 +100,12 @@ def impostor_queries(
     rows = connection.execute(
         _IMPOSTOR_QUERIES, {"fingerprint": fingerprint, "ids": list(ids)}
     ).all()
-    return {id_: _unpack_impostor_queries(packed) for id_, packed in rows if packed}
+    column = voiceprints.c.impostor_queries
+    return {
+        id_: _unpack_impostor_queries(unseal(connection, column, (id_, fingerprint), packed))
+        for id_, packed in rows
+        if packed
+    }
 
 
 def save(
@@ -109,14 +134,20 @@ def save(
             "impostor_queries": pack_impostor_queries(template.impostor_queries),
         }
     connection.execute(voiceprints.delete().filter_by(**key))
-    connection.execute(voiceprints.insert(), row)
+    connection.execute(voiceprints.insert(), sealed_row(connection, voiceprints, row))
 
 
 def delete_outdated(connection: Connection, recognizer: Recognizer) -> None:
     """Those of this engine's earlier versions, and the embeddings that they were made from."""
-    for table in (voiceprints, embeddings):
-        outdated = table.c.fingerprint != recognizer.fingerprint
-        connection.execute(table.delete().where(table.c.engine == recognizer.engine.name, outdated))
+    for table, *only in ((voiceprints,), (embeddings, ~IRREPLACEABLE)):
+        own = table.delete().filter_by(engine=recognizer.engine.name)
+        connection.execute(own.where(table.c.fingerprint != recognizer.fingerprint, *only))
+
+
+def delete_classic(connection: Connection, speaker_id: str) -> None:
+    """They hold frames of features, from which speech can be roughly rebuilt."""
+    theirs = voiceprints.delete().filter_by(speaker_id=speaker_id)
+    connection.execute(theirs.where(voiceprints.c.engine.in_(classic.NAMES)))
 
 
 def pack_impostor_queries(queries: list[ImpostorQuery]) -> bytes:

@@ -13,7 +13,7 @@ from app.audio.recording import Recording
 from app.features.frames import Floats
 from app.scoring.cohort import COHORT_SIZE
 from app.scoring.voiceprints import template_from_audio
-from app.services.collections.service import ensure_collection
+from app.services.collections.lookup import ensure_collection
 from app.services.keys.access import COMMAND_LINE
 from app.settings import Settings
 from app.storage import events, tables

@@ -46,6 +46,7 @@ class Sample(AudioQuality):
     id: Id
     created_at: datetime
     filename: str | None = Field(None, description="As it was uploaded.", examples=["linda.wav"])
+    has_audio: bool = Field(True, description="False if only its embeddings are kept.")
 
 
 class Advice(Answer):
@@ -57,6 +58,11 @@ class Advice(Answer):
     speaker_id: str | None = Field(None, description="The other speaker with this voice, if one.")
 
 
+class Consent(Answer):
+    text: str = Field(examples=["Agreed by telephone to the terms of January 2027."])
+    recorded_at: datetime
+
+
 class Speaker(Answer):
     id: Id
     name: Name
@@ -64,6 +70,7 @@ class Speaker(Answer):
     metadata: dict[str, Any] = Field(examples=[{"team": "support"}])
     created_at: datetime
     speech_seconds: float = Field(examples=[3.6])
+    consent: Consent | None = None
     samples: list[Sample]
     advice: list[Advice] = Field(description="What would make this speaker easier to recognise.")
 
@@ -74,7 +81,29 @@ class SpeakerPage(Answer):
     next_cursor: str | None = Field(description="Null on the last page.", examples=[None])
 
 
-class CollectionSummary(Answer):
+class Policies(Answer):
+    max_false_match_rate: float | None = Field(
+        None, gt=0, le=1, description="For requests that give none. If null, the service's."
+    )
+    keep_audio: bool = Field(
+        True,
+        description="False erases the audio that is there, and keeps only embeddings. "
+        "People must then enroll again for any new engine.",
+    )
+    require_consent: bool = Field(False, description="Enrolling needs the field `consent`.")
+    retention_days: float | None = Field(
+        None,
+        gt=0,
+        le=36_500,
+        description="Erase speakers who were not enrolled or matched for this long, "
+        "and older recordings and calls.",
+    )
+    max_failed_verifications: int | None = Field(
+        None, ge=1, le=1_000_000, description="For each speaker in an hour."
+    )
+
+
+class CollectionSummary(Policies):
     name: str = Field(examples=["default"])
     speakers: int = Field(examples=[2])
 
@@ -181,6 +210,87 @@ class TimelineProgress(Answer):
     done: float = Field(description="Of the whole job, from 0 to 1.")
 
 
+# Recordings and voices
+
+
+class Failure(Answer):
+    code: str = Field(examples=["no_speech"])
+    detail: str
+
+
+class RecordingVoice(Voice):
+    voice_id: Id | None = Field(
+        description="The same for one person throughout the collection. Null once erased."
+    )
+    start: float = Field(description="Of its first turn.", examples=[0.4])
+
+
+class RecordingSummary(Answer):
+    id: Id
+    status: Literal["queued", "running", "done", "failed"]
+    progress: float = Field(description="From 0 to 1.", examples=[1])
+    error: Failure | None = Field(description="Why it failed.", examples=[None])
+    name: str = Field(examples=["monday.m4a"])
+    collection: str = Field(examples=["default"])
+    metadata: dict[str, Any]
+    created_at: datetime
+    sha256: str = Field(description="Of the file that was sent.")
+    keep_audio: bool
+    voices: list[RecordingVoice] = Field(description="In order of their first turn.")
+
+
+class Recording(RecordingSummary):
+    """The fields of a timeline are empty until it is done."""
+
+    has_transcript: bool
+    turns: list[Turn] = []
+    overlap_detection: bool | None = None
+    skipped: list[Skipped] = []
+    max_false_match_rate: float | None = None
+    engine: str | None = None
+    audio: AudioQuality | None = None
+
+
+class RecordingPage(Answer):
+    items: list[RecordingSummary] = Field(description="Newest first.")
+    total: int = Field(examples=[1])
+    next_cursor: str | None = Field(description="Null on the last page.", examples=[None])
+
+
+class Appearance(Answer):
+    id: Id = Field(description="The recording's.")
+    name: str = Field(examples=["monday.m4a"])
+    seconds: float = Field(examples=[5.75])
+    start: float = Field(examples=[0.4])
+
+
+class UnnamedVoice(Answer):
+    id: Id
+    seconds: float = Field(description="Talk time in all recordings.", examples=[5.75])
+    num_recordings: int = Field(examples=[1])
+    recordings: list[Appearance] = Field(description="Up to five, where it speaks longest.")
+    has_audio: bool = Field(description="Whether there is an excerpt to play.")
+
+
+class VoicePage(Answer):
+    items: list[UnnamedVoice] = Field(description="Most heard first.")
+    total: int = Field(examples=[1])
+    next_cursor: str | None = Field(description="Null on the last page.", examples=[None])
+
+
+# Calls
+
+
+Verdict = Literal["need_more_speech", "accept", "reject", "not_enrolled"]
+
+
+class Call(Answer):
+    verdict: Verdict
+    speaker: Candidate | None = Field(description="The claimed speaker, while accepted.")
+    watchlist: Candidate | None = Field(description="Whom the caller matches on the watchlist.")
+    speech_seconds: float = Field(examples=[3.6])
+
+
 # A stream's events. Times are seconds of audio since the stream began.
 
 
@@ -213,4 +323,9 @@ class SpeechEnd(Answer):
     outcome: Outcome
 
 
-Event = Ready | SpeechStart | SpeakerVerdict | SpeechEnd
+class CallVerdict(Call):
+    type: Literal["verdict"] = "verdict"
+    time: float
+
+
+Event = Ready | SpeechStart | SpeakerVerdict | SpeechEnd | CallVerdict

@@ -1,5 +1,6 @@
 """Every call of the API. `Client` offers the same calls without `await`."""
 
+import asyncio
 import os
 import re
 from collections.abc import AsyncGenerator, AsyncIterable, Iterable, Mapping
@@ -11,6 +12,7 @@ from pydantic import BaseModel, RootModel
 
 from voiceid.answers import (
     Access,
+    Call,
     Candidate,
     CollectionSummary,
     Comparison,
@@ -18,11 +20,16 @@ from voiceid.answers import (
     Event,
     Health,
     Identification,
+    Recording,
+    RecordingPage,
+    RecordingSummary,
     Sample,
     Speaker,
     SpeakerPage,
     Timeline,
+    UnnamedVoice,
     Verification,
+    VoicePage,
 )
 from voiceid.connection import Connection
 from voiceid.errors import VoiceIdError
@@ -32,6 +39,8 @@ from voiceid.options import (
     ConnectionOptions,
     EnrollOptions,
     IdentifyOptions,
+    PolicyChanges,
+    RecordingOptions,
     SampleOptions,
     StreamOptions,
     TimelineOptions,
@@ -39,11 +48,12 @@ from voiceid.options import (
     as_fields,
 )
 from voiceid.samples import Samples
-from voiceid.uploads import Audio, Transcript, audio_part, transcript_part
+from voiceid.uploads import Audio, Part, Transcript, audio_part, transcript_part
 
 type SpeakerLike = str | Speaker | Candidate  # a name, an id, or an answer that holds one
 
 DEFAULT_URL = "http://localhost:8000"
+PENDING, POLL_SECONDS = ("queued", "running"), 0.3
 ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -142,6 +152,10 @@ class AsyncClient:
         opening = as_fields(self._scoped({**options, "sample_rate": int(sample_rate)}))
         return Stream(self._connection, chunks, opening).events()
 
+    async def get_call(self, call_sid: str) -> Call:
+        """The latest verdict on a call that Twilio streams to the service."""
+        return await self._connection.fetch(Call, "GET", _path("calls", call_sid))
+
     # Speakers
 
     async def enroll(self, name: str, *audio: Audio, **options: Unpack[EnrollOptions]) -> Speaker:
@@ -153,18 +167,13 @@ class AsyncClient:
         self, *, search: str | None = None, order: Literal["oldest", "newest", "name"] | None = None
     ) -> list[Speaker]:
         """List all the speakers, or those whose names hold `search`; by default oldest first."""
-        page = await self._page(search=search, order=order)
-        found = page.items
-        while page.next_cursor:
-            page = await self._page(search=search, order=order, cursor=page.next_cursor)
-            found += page.items
-        return found
+        return await self._all(SpeakerPage, "/speakers", search=search, order=order)
 
     async def find_speaker(self, name: str) -> Speaker | None:
         """The speaker of this name, or None."""
         if not name:  # the API would list everyone
             raise VoiceIdError("invalid_request", 422, "name: must not be blank.", field="name")
-        return next(iter((await self._page(name=name)).items), None)
+        return next(iter(await self._all(SpeakerPage, "/speakers", name=name)), None)
 
     async def get_speaker(self, speaker: SpeakerLike) -> Speaker:
         """Get a speaker with their samples and advice."""
@@ -176,9 +185,10 @@ class AsyncClient:
         *,
         name: str | None = None,
         metadata: Mapping[str, Any] | None = None,
+        consent: str | None = None,
     ) -> Speaker:
-        """Rename a speaker, or replace their metadata."""
-        change = as_fields({"name": name})
+        """Rename a speaker, replace their metadata, or record their consent."""
+        change = as_fields({"name": name, "consent": consent})
         if metadata is not None:
             change["metadata"] = dict(metadata)
         path = await self._speaker_path(speaker)
@@ -208,6 +218,87 @@ class AsyncClient:
         path = await self._speaker_path(speaker, "samples", sample_id)
         await self._connection.request("DELETE", path)
 
+    async def merge_speakers(self, speaker: SpeakerLike, other: SpeakerLike) -> Speaker:
+        """Give a speaker the other's samples and turns, and erase the other's name."""
+        path, other_id = await self._speaker_path(speaker, "merge"), await self._id_of(other)
+        return await self._connection.fetch(Speaker, "POST", path, json={"other": other_id})
+
+    async def opt_out(self, name: str) -> None:
+        """Erase the speaker of this name, and refuse to enroll the name again."""
+        await self._connection.request("POST", "/opt-outs", json=self._scoped({"name": name}))
+
+    async def lift_opt_out(self, name: str) -> None:
+        """Allow a name to be enrolled again."""
+        await self._connection.request("DELETE", "/opt-outs", params=self._scoped({"name": name}))
+
+    # Recordings and their voices
+
+    async def add_recording(
+        self,
+        audio: Audio,
+        *,
+        transcript: Transcript | None = None,
+        **options: Unpack[RecordingOptions],
+    ) -> Recording:
+        """Store a recording. It is worked on in the background: see `wait_for_recording`."""
+        fields = as_fields(self._scoped(options))
+        with ExitStack() as opened:
+            content = {"data": fields, "files": _with_transcript(audio, transcript, opened)}
+            return await self._connection.fetch(Recording, "POST", "/recordings", **content)
+
+    async def get_recording(self, recording_id: str) -> Recording:
+        """Its status and timeline, with the names that its voices have now."""
+        return await self._connection.fetch(Recording, "GET", _path("recordings", recording_id))
+
+    async def wait_for_recording(self, recording_id: str) -> Recording:
+        """Get it once its status is `done` or `failed`."""
+        while (recording := await self.get_recording(recording_id)).status in PENDING:
+            await asyncio.sleep(POLL_SECONDS)
+        return recording
+
+    async def recording_text(self, recording_id: str, format: Literal["rttm", "transcript"]) -> str:
+        """Its timeline as RTTM, or the transcript that it was sent with, with names."""
+        path = _path("recordings", recording_id)
+        return (await self._connection.request("GET", path, params={"format": format})).text
+
+    async def recording_audio(self, recording_id: str) -> bytes:
+        """The file, if it was sent with `keep_audio`."""
+        path = _path("recordings", recording_id, "audio")
+        return (await self._connection.request("GET", path)).content
+
+    async def recordings(
+        self, *, speaker: str | None = None, voice: str | None = None, sha256: str | None = None
+    ) -> list[RecordingSummary]:
+        """Newest first: all, those in which a speaker or voice is heard, or copies of a file."""
+        query = {"speaker": speaker, "voice": voice, "sha256": sha256}
+        return await self._all(RecordingPage, "/recordings", **query)
+
+    async def delete_recording(self, recording_id: str) -> None:
+        """Erase a recording, and the voices with no name that are heard nowhere else."""
+        await self._connection.request("DELETE", _path("recordings", recording_id))
+
+    async def voices(self) -> list[UnnamedVoice]:
+        """List the voices that have no name yet, most heard first."""
+        return await self._all(VoicePage, "/voices")
+
+    async def voice_audio(self, voice_id: str) -> bytes:
+        """Up to 30 s of a voice, as FLAC."""
+        return (await self._connection.request("GET", _path("voices", voice_id, "audio"))).content
+
+    async def name_voice(self, voice_id: str, name: str, *, consent: str | None = None) -> Speaker:
+        """Enroll a voice, or add it to the speaker of that name."""
+        path, given = _path("voices", voice_id, "name"), {"name": name, "consent": consent}
+        return await self._connection.fetch(Speaker, "POST", path, json=given)
+
+    async def unlink_voice(self, recording_id: str, voice_id: str) -> Recording:
+        """Undo a wrong link: in this recording, that voice or speaker becomes a new voice."""
+        path = _path("recordings", recording_id, "unlink")
+        return await self._connection.fetch(Recording, "POST", path, json={"voice_id": voice_id})
+
+    async def delete_voice(self, voice_id: str) -> None:
+        """Erase a voice that has no name."""
+        await self._connection.request("DELETE", _path("voices", voice_id))
+
     # Collections
 
     async def collections(self) -> list[CollectionSummary]:
@@ -216,13 +307,20 @@ class AsyncClient:
         return (await self._connection.fetch(listing, "GET", "/collections")).root
 
     async def get_collection(self, name: str) -> CollectionSummary:
-        """Get a collection's size."""
+        """Get a collection's size and policies."""
         return await self._connection.fetch(CollectionSummary, "GET", _path("collections", name))
 
     async def create_collection(self, name: str) -> CollectionSummary:
         """Create an empty collection, unless it exists. Enrolling into one creates it too."""
+        return await self.set_policies(name)
+
+    async def set_policies(self, name: str, **changes: Unpack[PolicyChanges]) -> CollectionSummary:
+        """Change these policies of a collection, and create it if need be.
+
+        `keep_audio=False` erases its audio: people must then enroll again for any new engine.
+        """
         path = _path("collections", name)
-        return await self._connection.fetch(CollectionSummary, "PUT", path, json={})
+        return await self._connection.fetch(CollectionSummary, "PUT", path, json=changes)
 
     async def delete_collection(self, name: str) -> None:
         """Erase a collection, with all its speakers."""
@@ -249,9 +347,17 @@ class AsyncClient:
     def _scoped(self, options: Mapping[str, Any]) -> dict[str, Any]:
         return {"collection": self.collection, **options}
 
-    async def _page(self, **query: str | None) -> SpeakerPage:
-        params = as_fields(self._scoped(query))
-        return await self._connection.fetch(SpeakerPage, "GET", "/speakers", params=params)
+    async def _all(
+        self, kind: type[SpeakerPage | RecordingPage | VoicePage], path: str, **query: str | None
+    ) -> list[Any]:
+        items: list[Any] = []
+        while True:
+            params = as_fields(self._scoped(query))
+            page: Any = await self._connection.fetch(kind, "GET", path, params=params)
+            items += page.items
+            if not page.next_cursor:
+                return items
+            query["cursor"] = page.next_cursor
 
     async def _upload[T: BaseModel](
         self,
@@ -274,17 +380,16 @@ class AsyncClient:
         fields = as_fields(self._scoped(options))
         on_progress = fields.pop("on_progress", None)
         with ExitStack() as opened:
-            files = [audio_part(audio, opened)]
-            if transcript is not None:
-                files.append(transcript_part(transcript, opened))
+            files = _with_transcript(audio, transcript, opened)
             return await self._connection.follow("/timeline", on_progress, data=fields, files=files)
 
     async def _speaker_path(self, speaker: SpeakerLike, *rest: str) -> str:
-        speaker_id = await self._id_of(speaker) if isinstance(speaker, str) else speaker.id
-        return _path("speakers", speaker_id, *rest)
+        return _path("speakers", await self._id_of(speaker), *rest)
 
-    async def _id_of(self, name_or_id: str) -> str:
+    async def _id_of(self, name_or_id: SpeakerLike) -> str:
         """A name comes first, since it too can look like an id."""
+        if not isinstance(name_or_id, str):
+            return name_or_id.id
         is_id = ID.fullmatch(name_or_id)
         try:
             if speaker := await self.find_speaker(name_or_id):
@@ -297,6 +402,11 @@ class AsyncClient:
         if not is_id:
             raise VoiceIdError("speaker_not_found", 404, f"Nobody is enrolled as {name_or_id}.")
         return name_or_id
+
+
+def _with_transcript(audio: Audio, transcript: Transcript | None, opened: ExitStack) -> list[Part]:
+    extra = [] if transcript is None else [transcript_part(transcript, opened)]
+    return [audio_part(audio, opened), *extra]
 
 
 def _path(*parts: str) -> str:

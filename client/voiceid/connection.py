@@ -94,7 +94,7 @@ class Connection:
         return await self.retrying(attempt)
 
     async def retrying[T](self, attempt: Callable[[], Awaitable[T]]) -> T:
-        """A rebuild is waited for to its end, and any other 503 for `retry_seconds`."""
+        """A rebuild is waited out, and any other 503 or a rate limit for `retry_seconds`."""
         deadline = None
         while True:
             try:
@@ -104,7 +104,8 @@ class Connection:
                 delay = error.problem.get("retry_after")
                 if deadline is None or error.code == "rebuilding":
                     deadline = time.monotonic() + self._retry_seconds
-                if error.status != 503 or delay is None or time.monotonic() + delay >= deadline:
+                is_passing = error.status == 503 or error.code == "rate_limited"
+                if not is_passing or delay is None or time.monotonic() + delay >= deadline:
                     raise
                 if self._on_retry:
                     self._on_retry(error)

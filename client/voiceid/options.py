@@ -53,6 +53,10 @@ class _Search(_Decision, total=False):
 class SampleOptions(_Clip, total=False):
     force: bool
     """Keep audio that seems to be of another person, or too short."""
+    consent: str | None
+    """How the person agreed to be enrolled."""
+    watchlist: str | None
+    """Refuse a voice that is in this collection."""
 
 
 class EnrollOptions(SampleOptions, total=False):
@@ -74,20 +78,46 @@ class IdentifyOptions(VerifyOptions, _Search, total=False):
     """How many candidates to return."""
 
 
-class TimelineOptions(_File, _Search, total=False):
+class _Diarization(_File, _Search, total=False):
     channel: int | str | None
     """Use only this channel, counted from 0, or "each" one apart."""
     voices: int | None
     """How many people speak, if you know."""
     exclusive: bool | None
     """One voice at a time, as for subtitles."""
+
+
+class TimelineOptions(_Diarization, total=False):
     on_progress: Callable[[TimelineProgress], object] | None
+
+
+class RecordingOptions(_Diarization, total=False):
+    name: str | None
+    metadata: Mapping[str, Any] | str | None
+    keep_audio: bool | None
+    """Keep the file once the work is done."""
+    split: bool | None
+    """Cut the transcript's segments where the speaker changes."""
+
+
+class PolicyChanges(TypedDict, total=False):
+    """Here, None removes a policy."""
+
+    max_false_match_rate: float | None
+    keep_audio: bool
+    require_consent: bool
+    retention_days: float | None
+    max_failed_verifications: int | None
 
 
 class StreamOptions(_Search, total=False):
     encoding: Encoding | None
     """Of chunks that are bytes."""
     top_k: int | None
+    claim: str | None
+    """Send `verdict` events on whether this is the speaker of that name."""
+    watchlist: str | None
+    """A collection to check the voice against, in the same events."""
 
 
 def as_fields(options: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import anyio
 from httpx2.websockets import AsyncWebSocketSession, HTTPXWSException, WebSocketUpgradeError
 from wsproto.utilities import LocalProtocolError
 
-from voiceid.answers import Event, Ready, SpeakerVerdict, SpeechEnd, SpeechStart
+from voiceid.answers import CallVerdict, Event, Ready, SpeakerVerdict, SpeechEnd, SpeechStart
 from voiceid.connection import Connection
 from voiceid.errors import VoiceIdError
 from voiceid.samples import Samples, as_s16le
@@ -20,6 +20,7 @@ EVENTS: dict[str, type[Event]] = {
     "speech_start": SpeechStart,
     "speaker": SpeakerVerdict,
     "speech_end": SpeechEnd,
+    "verdict": CallVerdict,
     "final": SpeakerVerdict,
 }
 MAX_SENT_BYTES = 2**16

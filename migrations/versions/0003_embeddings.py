@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("sample_id", sa.Text, sa.ForeignKey("samples.id", ondelete="CASCADE")),
         sa.Column("fingerprint", sa.Text),
         sa.Column("engine", sa.Text, nullable=False),
+        sa.Column("network", sa.Text, nullable=False),
         sa.Column("narrowband", sa.Boolean, nullable=False),
         *([spacer] if op.get_bind().dialect.name == "sqlite" else []),  # see the first migration
         sa.Column("seconds", sa.LargeBinary, nullable=False),

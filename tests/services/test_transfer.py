@@ -17,7 +17,7 @@ from app.audio.flac import encode_flac
 from app.cli.commands import command_table
 from app.errors import AppError, Problem
 from app.services.keys.access import COMMAND_LINE
-from app.services.speakers.transfer import Imported
+from app.services.transfer.importing import Imported
 from app.storage import events, speakers
 from tests.fixtures.service import services_of
 from tests.support import RATE, ROOT, cut, enroll, identify, phrase, send, wav
@@ -26,11 +26,11 @@ ARCHIVE = ROOT / "tests/data/version-1/export.zip"
 
 
 def export(client, path, collection=None, on_progress=lambda *_: None):
-    return services_of(client).transfer.export(COMMAND_LINE, path, collection, on_progress)
+    return services_of(client).exporter.export(COMMAND_LINE, path, collection, on_progress)
 
 
 def load(client, path=ARCHIVE, on_progress=lambda *_: None):
-    return services_of(client).transfer.import_(COMMAND_LINE, path, on_progress)
+    return services_of(client).importer.import_(COMMAND_LINE, path, on_progress)
 
 
 def everyone(client):
@@ -74,7 +74,7 @@ def test_sqlite_to_postgresql_and_back_keeps_ids_audio_and_scores(open_client, p
     third = open_client(data_dir=tmp_path / "third")
 
     assert export(first, tmp_path / "1.zip") == 3
-    assert load(second, tmp_path / "1.zip") == Imported(added=3, present=0)
+    assert load(second, tmp_path / "1.zip") == Imported(added=3, present=0, opted_out=0)
     export(second, tmp_path / "2.zip")
     load(third, tmp_path / "2.zip")
 
@@ -93,7 +93,7 @@ def test_importing_twice_changes_nothing_and_never_overwrites(client):
     load(client)
     client.patch(f"/speakers/{everyone(client)[0]['id']}", json={"name": "renamed"})
     before = everyone(client), trail(client)
-    assert load(client) == Imported(added=0, present=2)
+    assert load(client) == Imported(added=0, present=2, opted_out=0)
     assert (everyone(client), trail(client)) == before
 
 
@@ -125,7 +125,7 @@ def test_one_collection_is_exported_privately_and_audited(client, tmp_path):
 
 def test_an_empty_database_round_trips(client, tmp_path):
     assert export(client, tmp_path / "none.zip") == 0
-    assert load(client, tmp_path / "none.zip") == Imported(added=0, present=0)
+    assert load(client, tmp_path / "none.zip") == Imported(added=0, present=0, opted_out=0)
 
 
 def test_empty_collections_travel_too(client, open_client, tmp_path):

@@ -4,7 +4,7 @@ from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 from app.audio.quality import Quality
-from app.services.collections.service import ensure_collection
+from app.services.collections.lookup import ensure_collection
 from app.services.keys.access import COMMAND_LINE
 from app.storage import speakers
 from app.storage.speakers import StoredSample, StoredSpeaker

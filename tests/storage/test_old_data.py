@@ -38,7 +38,7 @@ def open_copy(open_client, tmp_path):
 
 
 def import_archive(client, folder):
-    services_of(client).transfer.import_(COMMAND_LINE, folder / "export.zip", lambda *_: None)
+    services_of(client).importer.import_(COMMAND_LINE, folder / "export.zip", lambda *_: None)
 
 
 def check_first_speakers(client):

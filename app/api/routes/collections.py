@@ -1,9 +1,9 @@
 """Collections. A name may hold slashes, so it takes the rest of the path."""
 
 from fastapi import APIRouter, Response
-from pydantic import BaseModel
 
 from app.api.context import AdminContext, EnrollContext, IdentifyContext
+from app.api.forms import PolicyChange
 from app.api.openapi import BODY_PROBLEMS, COLLECTION_PROBLEMS, refusals
 from app.api.routing import Route
 from app.errors import Problem
@@ -14,10 +14,6 @@ router = APIRouter(prefix="/collections", tags=["Collections"], route_class=Rout
 WRITING = (Problem.NAME_TOO_LONG, Problem.STORAGE_FULL, Problem.OVERLOADED)
 
 
-class CollectionSettings(BaseModel, extra="forbid"):
-    """A collection has no settings yet, so this is `{}`."""
-
-
 @router.get("", responses=refusals())
 def list_collections(context: IdentifyContext) -> list[CollectionSummary]:
     """List the collections that the key may use."""
@@ -26,7 +22,7 @@ def list_collections(context: IdentifyContext) -> list[CollectionSummary]:
 
 @router.get("/{name:path}", responses=refusals(*COLLECTION_PROBLEMS))
 def get_collection(context: IdentifyContext, name: str) -> CollectionSummary:
-    """Get a collection, with its number of speakers."""
+    """Get a collection, with its policies and its number of speakers."""
     return context.services.collections.get(context.caller, name)
 
 
@@ -36,11 +32,12 @@ def get_collection(context: IdentifyContext, name: str) -> CollectionSummary:
     | {201: {"model": CollectionSummary, "description": "It is new."}},
 )
 async def put_collection(
-    context: EnrollContext, name: str, response: Response, _: CollectionSettings | None = None
+    context: EnrollContext, name: str, response: Response, policies: PolicyChange | None = None
 ) -> CollectionSummary:
-    """Create an empty collection, unless it exists. Enrolling someone creates one too."""
+    """Create an empty collection, unless it exists, and set the policies that are given."""
+    changes = policies.model_dump(exclude_unset=True) if policies else {}
     put = context.services.collections.put
-    collection, created = await context.write(put, context.caller, name)
+    collection, created = await context.write(put, context.caller, name, changes)
     response.status_code = 201 if created else 200
     return collection
 
@@ -51,5 +48,5 @@ async def put_collection(
     responses=refusals(*COLLECTION_PROBLEMS, *WRITING, Problem.DEFAULT_COLLECTION),
 )
 async def delete_collection(context: AdminContext, name: str) -> None:
-    """Erase a collection and all its speakers. `default` cannot be deleted."""
+    """Erase a collection with all its speakers and recordings. `default` cannot be deleted."""
     await context.write(context.services.collections.delete, context.caller, name)

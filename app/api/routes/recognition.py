@@ -9,7 +9,7 @@ from app.api.forms import CompareForm, IdentifyForm, VerifyForm
 from app.api.openapi import AUDIO_PROBLEMS, BARE_BODY, SEARCH_PROBLEMS, refusals
 from app.api.routing import Route
 from app.errors import Problem
-from voiceid.answers import Comparison, Identification, Verification
+from voiceid.answers import Call, Comparison, Identification, Verification
 
 router = APIRouter(tags=["Recognition"], route_class=Route)
 
@@ -29,7 +29,7 @@ async def identify(
 
 @router.post(
     "/speakers/{id}/verify",
-    responses=refusals(*AUDIO_PROBLEMS, Problem.SPEAKER_NOT_FOUND),
+    responses=refusals(*AUDIO_PROBLEMS, Problem.SPEAKER_NOT_FOUND, Problem.TOO_MANY_FAILURES),
     openapi_extra=BARE_BODY,
 )
 async def verify(
@@ -50,3 +50,9 @@ async def compare(context: IdentifyContext, form: Annotated[CompareForm, File()]
     return await context.search(
         context.services.recognition.compare, form.uploads(), **form.options()
     )
+
+
+@router.get("/calls/{id}", responses=refusals(Problem.CALL_NOT_FOUND))
+def get_call(context: IdentifyContext, id: str) -> Call:
+    """Get the latest verdict on a call that Twilio streams to `/twilio`, by its `CallSid`."""
+    return context.services.calls.get(context.caller, id)

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, File, Query, Response
 
 from app.api.context import AdminContext, EnrollContext
-from app.api.forms import EnrollForm, PageSize, SamplesForm, SpeakerChange
+from app.api.forms import Cursor, EnrollForm, Limit, Merging, SamplesForm, SpeakerChange
 from app.api.openapi import AUDIO_PROBLEMS, BODY_PROBLEMS, COLLECTION_PROBLEMS, refusals
 from app.api.routing import Route
 from app.errors import Problem
@@ -16,8 +16,16 @@ from voiceid.answers import Speaker, SpeakerPage
 
 router = APIRouter(tags=["Speakers"], route_class=Route)
 
-NAMING = (Problem.NAME_TAKEN, Problem.NAME_TOO_LONG, Problem.METADATA_TOO_LARGE)
-KEEPING = (*AUDIO_PROBLEMS, Problem.TOO_MANY_SAMPLES, Problem.MIXED_CHANNELS)
+NAMING = (Problem.NAME_TAKEN, Problem.NAME_TOO_LONG, Problem.METADATA_TOO_LARGE, Problem.OPTED_OUT)
+KEEPING = (
+    *AUDIO_PROBLEMS,
+    Problem.TOO_MANY_SAMPLES,
+    Problem.MIXED_CHANNELS,
+    Problem.CONSENT_REQUIRED,
+    Problem.ON_WATCHLIST,
+    Problem.REBUILDING,
+    *COLLECTION_PROBLEMS,
+)
 CHANGING = (Problem.SPEAKER_NOT_FOUND, Problem.STORAGE_FULL, Problem.OVERLOADED)
 SAMPLES_REFUSALS = refusals(*KEEPING, *CHANGING, Problem.DIFFERENT_VOICE)
 
@@ -45,8 +53,8 @@ def list_speakers(
     name: Annotated[str | None, Query(description="Only the speaker of this name.")] = None,
     search: Annotated[str | None, Query(description="Only names that hold this text.")] = None,
     order: Order = "oldest",
-    limit: Annotated[PageSize, Query(description="The page size; 100 if empty.")] = None,
-    cursor: Annotated[str | None, Query(description="The last page's `next_cursor`.")] = None,
+    limit: Limit = None,
+    cursor: Cursor = None,
 ) -> SpeakerPage:
     """List a collection's speakers. `search` ignores case, accents and the kind of apostrophe."""
     return context.services.speakers.page(
@@ -68,9 +76,14 @@ def get_speaker(context: EnrollContext, id: str) -> Speaker:
 
 @router.patch("/speakers/{id}", responses=refusals(*BODY_PROBLEMS, *NAMING, *CHANGING))
 async def change_speaker(context: EnrollContext, id: str, change: SpeakerChange) -> Speaker:
-    """Rename a speaker, or replace their metadata."""
+    """Rename a speaker, replace their metadata, or record their consent."""
     return await context.write(
-        context.services.speakers.change, context.caller, id, change.name, change.metadata
+        context.services.speakers.change,
+        context.caller,
+        id,
+        change.name,
+        change.metadata,
+        change.consent,
     )
 
 
@@ -78,6 +91,14 @@ async def change_speaker(context: EnrollContext, id: str, change: SpeakerChange)
 async def delete_speaker(context: AdminContext, id: str) -> None:
     """Erase a speaker, with their audio and every voiceprint."""
     await context.write(context.services.speakers.delete, context.caller, id)
+
+
+@router.post(
+    "/speakers/{id}/merge", responses=refusals(*BODY_PROBLEMS, *CHANGING, Problem.TOO_MANY_SAMPLES)
+)
+async def merge_speakers(context: AdminContext, id: str, merging: Merging) -> Speaker:
+    """Give this speaker the other's samples and turns. The other's name and metadata are erased."""
+    return await context.write(context.services.voices.merge, context.caller, id, merging.other)
 
 
 @router.post("/speakers/{id}/samples", responses=SAMPLES_REFUSALS)

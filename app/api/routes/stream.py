@@ -28,6 +28,8 @@ class Opening(IdentifyOptions):
     encoding: Encoding = "s16le"
     sample_rate: PositiveInt
     key: str | None = None
+    claim: str | None = None
+    watchlist: str | None = None
 
 
 class End(BaseModel, extra="forbid"):
@@ -48,7 +50,7 @@ async def stream(socket: WebSocket) -> None:
         async with asyncio.timeout(CLOSING_SECONDS):
             if error:
                 await socket.send_json(error)
-            await socket.close(_close_code(error["status"]) if error else 1000)
+            await socket.close(close_code(error["status"]) if error else 1000)
 
 
 @dataclass
@@ -93,7 +95,7 @@ class WebSocketTransport:
         return bytes(message["bytes"]) if text is None else text
 
 
-def _close_code(http_status: int) -> int:
-    if http_status == 503:
+def close_code(http_status: int) -> int:
+    if http_status in {429, 503}:
         return status.WS_1013_TRY_AGAIN_LATER
     return status.WS_1008_POLICY_VIOLATION if http_status < 500 else status.WS_1011_INTERNAL_ERROR

@@ -17,7 +17,7 @@ from app.api.request import ByteLimit
 from app.api.routing import Route
 from app.diarization.progress import Progress, Resumable, advance
 from app.errors import Problem
-from app.services.recordings.service import Document
+from app.services.recordings.timelines import Document
 from app.services.work import WorkQueue
 from app.settings import MEGABYTE, Settings
 from voiceid.answers import Timeline, TimelineProgress

@@ -31,6 +31,16 @@ export class Api {
     throw new Problem("unreachable");
   }
 
+  /** For an answer that is not JSON. */
+  async file(path, name) {
+    const blob = await (await this.#send("GET", path, {})).blob().catch(lostConnection);
+    return new File([blob], name, { type: blob.type });
+  }
+
+  post(path, value) {
+    return this.#request("POST", path, { body: jsonBody(value) });
+  }
+
   patch(path, change) {
     return this.#request("PATCH", path, { body: jsonBody(change) });
   }

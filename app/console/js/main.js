@@ -9,6 +9,8 @@ import { enrollView } from "./views/enroll.js";
 import { identifyView } from "./views/identify.js";
 import { keyView } from "./views/key.js";
 import { liveView } from "./views/live.js";
+import { recordingView } from "./views/recording.js";
+import { recordingsView } from "./views/recordings.js";
 import { speakerView } from "./views/speaker.js";
 import { speakersView } from "./views/speakers.js";
 import { timelineView } from "./views/timeline.js";
@@ -18,6 +20,7 @@ const ROUTES = [
   { path: "enroll", label: "Enroll", role: "enroll", page: enrollView },
   { path: "speakers", label: "Speakers", role: "enroll", page: speakersView, detail: speakerView },
   { path: "timeline", label: "Timeline", role: "identify", page: timelineView },
+  { path: "recordings", label: "Archive", role: "enroll", page: recordingsView, detail: recordingView },
   { path: "live", label: "Live", role: "identify", page: liveView },
 ];
 

@@ -38,8 +38,12 @@ const MESSAGES = {
   key_required: ["The service needs a key", "Ask whoever runs it for one."],
   key_invalid: ["This key is unknown or revoked", "Check it, or ask for a new one."],
   forbidden: ["Your key does not allow this", "Enter another in Settings, at the top right."],
+  rate_limited: ["Your key has made too many requests", "Wait a moment."],
 
   // Speakers and collections
+  consent_required: ["This collection requires consent", "Record how the person gave it."],
+  opted_out: ["This person has opted out", "If they ask to return, an admin can lift that."],
+  opt_out_not_found: ["Nobody of this name has opted out", "Check the spelling."],
   collection_not_found: [
     "This collection does not exist",
     "Enroll someone to create it, or choose another in Settings, at the top right.",
@@ -59,6 +63,12 @@ const MESSAGES = {
     "The channels hold different voices",
     "This looks like a call, with one person on each side.",
   ],
+
+  // Recordings
+  recording_not_found: ["This recording is not in the archive", "Someone may have deleted it."],
+  voice_not_found: ["This voice has been named or erased", "Reload the page."],
+  audio_not_kept: ["The audio was not kept", "Listen to the original file instead."],
+  invalid_transcript: ["The transcript cannot be read", "Use Whisper's JSON, SRT or WebVTT."],
 
   // Audio
   empty_audio: ["The file is empty", "Choose another, or record again."],

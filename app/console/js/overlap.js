@@ -24,3 +24,10 @@ export function partsAlone({ start, end, channel, overlaps }) {
   }
   return parts;
 }
+
+/** A timeline's voices, each with its turns. A speaker may be called "unknown-1". */
+export function voicesWithTurns(timeline) {
+  const identity = ({ speaker, label }) => speaker?.id ?? label;
+  const turns = Map.groupBy(withOverlaps(timeline.turns), identity);
+  return timeline.voices.map((voice) => ({ ...voice, turns: turns.get(identity(voice)) }));
+}

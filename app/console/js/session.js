@@ -1,10 +1,18 @@
 import { Api } from "./api.js";
 
 const ROLES = ["identify", "enroll", "admin"];
+const NEW_COLLECTION = {
+  max_false_match_rate: null,
+  keep_audio: true,
+  require_consent: false,
+  retention_days: null,
+  max_failed_verifications: null,
+};
 
 /**
  * This tab's key, collection and engine, checked against what the service has and the key allows.
- * Fires `change` when the user changes any, and `scopechange` once requests would go elsewhere.
+ * Fires `change` when the user changes any, `load` when they have been checked, and `scopechange`
+ * once requests would go elsewhere.
  */
 class Session extends EventTarget {
   /** The fields that say where a request goes. With no engine, the service picks its default. */
@@ -39,7 +47,9 @@ class Session extends EventTarget {
     this.allowedCollections = allowed; // none means all
     this.engines = engines;
     this.engineInUse = engine || engines.default;
-    this.isEmpty = !collections.find(({ name }) => name === collection)?.speakers;
+    this.policies = collections.find(({ name }) => name === collection) ?? NEW_COLLECTION;
+    this.isEmpty = !this.policies.speakers;
+    this.dispatchEvent(new Event("load"));
     if (collection === this.scope?.collection && engine === this.scope.engine) return;
     this.scope = { collection, engine };
     this.dispatchEvent(new Event("scopechange"));

@@ -1,60 +1,28 @@
-"""Creating, reading and deleting collections."""
+"""Reading and deleting collections, and setting their policies."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from sqlalchemy import Connection
 
 from app.errors import AppError, Problem
-from app.services.keys.access import Caller
-from app.services.validation import DEFAULT_COLLECTION, TextValidator, require_visible
-from app.storage import collections, events, speakers
+from app.scoring.registry import Registry
+from app.services.collections.lookup import ensure_collection, find_collection
+from app.services.keys.access import Caller, Role
+from app.services.recordings.erasure import erase_recording, erase_spent_audio
+from app.services.speakers.erasure import erase_audio, erase_speakers
+from app.services.validation import DEFAULT_COLLECTION, TextValidator
+from app.storage import collections, events, recordings, speakers
 from app.storage.collections import StoredCollection
 from app.storage.database import Database
 from voiceid.answers import CollectionSummary
 
 
-def find_collection(connection: Connection, name: str) -> StoredCollection:
-    if found := collections.get(connection, name):
-        return found
-    raise collection_not_found(name)
-
-
-def collection_not_found(name: str) -> AppError:
-    return AppError(
-        Problem.COLLECTION_NOT_FOUND,
-        f"There is no collection named {name!r}. Check the name, or enroll someone to create it.",
-        field="collection",
-    )
-
-
-def require_usable_name(connection: Connection, caller: Caller, name: str) -> None:
-    """A new name must show, and must not pass for another that the caller can see."""
-    lookalikes = collections.lookalikes(connection, name)
-    if name in lookalikes:
-        return
-    require_visible(name, "collection")
-    if other := next(filter(caller.sees, lookalikes), None):
-        raise AppError(
-            Problem.COLLECTION_NAME_TAKEN,
-            f"The name {name!r} looks the same as that of the collection {other!r}. "
-            "Use that one, or choose another name.",
-            field="collection",
-            collection=other,
-        )
-
-
-def ensure_collection(connection: Connection, caller: Caller, name: str) -> bool:
-    """Create it unless it exists, and say whether it is new."""
-    if collections.get(connection, name):
-        return False
-    require_usable_name(connection, caller, name)
-    collections.insert(connection, StoredCollection(name))
-    return True
-
-
 @dataclass(frozen=True)
 class CollectionService:
     database: Database
+    registry: Registry
     validator: TextValidator
 
     def list_all(self, caller: Caller) -> list[CollectionSummary]:
@@ -68,12 +36,26 @@ class CollectionService:
         with self.database.read() as connection:
             return _read(connection, name)
 
-    def put(self, caller: Caller, name: str) -> tuple[CollectionSummary, bool]:
-        """The collection, and whether it is new."""
+    def put(
+        self, caller: Caller, name: str, changes: Mapping[str, Any]
+    ) -> tuple[CollectionSummary, bool]:
+        """The collection, and whether it is new. Policies that are not given stay as they are."""
         name = self._allowed(caller, name)
+        if changes:
+            caller.require_role(Role.ADMIN)
         with self.database.write() as connection:
             created = ensure_collection(connection, caller, name)
-            return _read(connection, name), created
+            old = collections.policies_of(connection, name)
+            if (new := old.model_copy(update=changes)) != old:
+                collections.set_policies(connection, name, new)
+                events.record(connection, caller.actor, "policies_changed", name, "")
+            if not new.keep_audio:
+                recordings.stop_keeping_audio(connection, name)
+            summary = _read(connection, name)
+        if changes.get("keep_audio") is False:
+            erase_audio(self.database, self.registry, caller.actor, name)
+            erase_spent_audio(self.database)
+        return summary, created
 
     def delete(self, caller: Caller, name: str) -> None:
         """A few speakers at a time, so that other writers get a turn and little space is needed.
@@ -86,6 +68,10 @@ class CollectionService:
                 Problem.DEFAULT_COLLECTION,
                 "The default collection always exists. Delete its speakers one by one.",
             )
+        with self.database.read() as connection:
+            recording_ids = recordings.ids_in(connection, name)
+        for recording_id in recording_ids:
+            erase_recording(self.database, caller.actor, recording_id)
         while self._delete_some(caller, name):
             pass
         self.database.purge_deleted()
@@ -94,8 +80,8 @@ class CollectionService:
         """Say whether any of it is left."""
         with self.database.write(use_reserve=True) as connection:
             find_collection(connection, name)
-            ids = speakers.delete_batch(connection, name)
-            events.record_each(connection, caller.actor, "deleted", dict.fromkeys(ids, name))
+            ids = speakers.batch_to_delete(connection, name)
+            erase_speakers(connection, caller.actor, name, *ids)
             if not ids:
                 collections.delete(connection, name)
         return bool(ids)
@@ -113,4 +99,5 @@ def _read(connection: Connection, name: str) -> CollectionSummary:
 
 
 def _describe(collection: StoredCollection, counts: dict[str, int]) -> CollectionSummary:
-    return CollectionSummary(name=collection.name, speakers=counts.get(collection.name, 0))
+    name = collection.name
+    return CollectionSummary(name=name, speakers=counts.get(name, 0), **dict(collection.policies))

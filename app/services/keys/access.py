@@ -19,6 +19,7 @@ class Caller:
     actor: str  # as the audit trail names them
     role: Role = Role.ADMIN
     collections: frozenset[str] = frozenset()  # none listed means all
+    requests_per_minute: int | None = None
 
     def sees(self, collection: str) -> bool:
         return not self.collections or collection in self.collections

@@ -8,8 +8,9 @@ from datetime import UTC, datetime
 from pydantic import SecretStr
 
 from app.errors import AppError, Problem
-from app.services.collections.service import require_usable_name
+from app.services.collections.lookup import require_usable_name
 from app.services.keys.access import COMMAND_LINE, Caller, Role
+from app.services.keys.rate_limits import RateLimits
 from app.services.validation import TextValidator, require_visible
 from app.storage import keys
 from app.storage.database import Database
@@ -24,10 +25,15 @@ class KeyService:
     ) -> None:
         self._database = database
         self._validator = validator
+        self.rate_limits = RateLimits()
         self._configured = configured and _digest(configured.get_secret_value().strip())
 
     def create(
-        self, name: str, role: Role, collections: Iterable[str] = ()
+        self,
+        name: str,
+        role: Role,
+        collections: Iterable[str] = (),
+        requests_per_minute: int | None = None,
     ) -> tuple[StoredKey, str]:
         """The stored key, and the token that is never seen again."""
         key_id = secrets.token_hex(6)
@@ -39,6 +45,7 @@ class KeyService:
             role=role,
             collections=sorted(set(map(self._validator.collection, collections))),
             created_at=datetime.now(UTC),
+            requests_per_minute=requests_per_minute,
         )
         require_visible(key.name, "name")
         with self._database.write() as connection:
@@ -77,7 +84,9 @@ class KeyService:
                 Problem.KEY_INVALID,
                 "This key is unknown or revoked. Create one with `voiceid keys create NAME`.",
             )
-        return Caller(f"key {key.id}", Role(key.role), frozenset(key.collections))
+        return Caller(
+            f"key {key.id}", Role(key.role), frozenset(key.collections), key.requests_per_minute
+        )
 
 
 def _digest(token: str) -> str:

@@ -1,10 +1,10 @@
 """Keeps each collection's gallery in step with the database."""
 
-import logging
 import threading
 import time
 from collections import OrderedDict
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
 from itertools import batched
 
 from app.errors import AppError, Problem
@@ -12,45 +12,47 @@ from app.scoring.gallery import Gallery, Search
 from app.scoring.query import Query
 from app.scoring.registry import Recognizer
 from app.scoring.voiceprints import ImpostorQuery, Unusable
-from app.services.collections.service import collection_not_found
+from app.services.collections.lookup import collection_not_found
 from app.services.speakers.rebuilding import Rebuilder
 from app.storage import events, speakers, voiceprints
 from app.storage.database import Database
 
 MAX_WAIT_SECONDS = 15  # a rebuild that will end sooner is waited for
-POLL_SECONDS = 0.5  # long enough to tell how fast a rebuild goes
+MIN_WAIT_SECONDS = 0.7  # long enough to tell how fast a rebuild goes
+POLL_SECONDS = 0.05
+STALLED_SECONDS = 10
+FORGOTTEN_SECONDS = 120
 MAX_GALLERIES = 1000  # in memory; the one used longest ago is read again when it is next asked
 BATCH_SIZE = 1000
 NOT_BUILT_YET = Unusable("This speaker has just changed, and their voiceprint is being built.")
 
-log = logging.getLogger(__name__)
 
-
+@dataclass
 class Rebuild:
-    """The progress of one background rebuild."""
+    """A rebuild in the background, as those who wait for it have seen it."""
 
-    def __init__(self, ids: list[str]) -> None:
-        self.ids = ids
-        self.started = time.monotonic()
-        self.done = 0
-        self.ended = threading.Event()
-        self.error: Exception | None = None
-
-    def seconds_left(self, remaining: int) -> float:
-        return (time.monotonic() - self.started) / max(self.done, 1) * remaining
+    started: float
+    total: int
+    seen_at: float = field(default_factory=time.monotonic)
 
 
 class LiveGallery:
-    """One collection under one engine."""
+    """One collection's speakers, or its voices that are not `named`, under one engine."""
 
     def __init__(
-        self, database: Database, rebuilder: Rebuilder, collection: str, recognizer: Recognizer
+        self,
+        database: Database,
+        rebuilder: Rebuilder,
+        collection: str,
+        recognizer: Recognizer,
+        named: bool,
     ) -> None:
         self.recognizer = recognizer
         self.gallery = Gallery(recognizer.engine, recognizer.calibration, self._impostor_queries)
         self._database = database
         self._rebuilder = rebuilder
         self._collection = collection
+        self._named = named
         self._lock = threading.Lock()
         self._revision = 0
         self._lacking: dict[str, None] = {}
@@ -68,7 +70,8 @@ class LiveGallery:
                 if latest and 0 < self._revision <= latest:
                     ids = events.changed_since(connection, self._collection, self._revision)
                 else:  # the first load, or a backup was restored
-                    ids = [*speakers.ids_in(connection, self._collection), *self.gallery.ids()]
+                    ids = speakers.ids_in(connection, self._collection, self._named)
+                    ids += self.gallery.ids()
             self._reload(ids)
             self._revision = latest or 0
         return latest is not None
@@ -77,15 +80,21 @@ class LiveGallery:
         """Catch up and build the missing voiceprints, or say how long that will take."""
         if not self.catch_up():
             raise collection_not_found(self._collection)
-        deadline = time.monotonic() + MAX_WAIT_SECONDS
-        while rebuild := self.start_rebuild():
-            if rebuild.ended.wait(POLL_SECONDS):
-                if rebuild.error:
-                    raise rebuild.error
-                continue
-            remaining = len(self._lacking)
-            seconds = rebuild.seconds_left(remaining)
-            if time.monotonic() + seconds > min(deadline, rebuild.started + MAX_WAIT_SECONDS):
+        if not self._lacking:
+            return
+        self.request_rebuild()
+        asked = time.monotonic()
+        if not self._rebuild or asked > self._rebuild.seen_at + FORGOTTEN_SECONDS:
+            self._rebuild = Rebuild(asked, len(self._lacking))
+        rebuild = self._rebuild
+        while remaining := self._reload_built():
+            rebuild.seen_at = now = time.monotonic()
+            elapsed, done = now - rebuild.started, rebuild.total - remaining
+            if done <= 0 and elapsed > STALLED_SECONDS:
+                # No worker gets on with it. Trying it here either helps or tells the cause.
+                self._rebuilder.rebuild(self.recognizer, min(self._lacking, default=""))
+            seconds = elapsed / max(done, 1) * remaining
+            if now > asked + MIN_WAIT_SECONDS and elapsed + seconds > MAX_WAIT_SECONDS:
                 done, total = len(self.gallery) - remaining, len(self.gallery)
                 raise AppError(
                     Problem.REBUILDING,
@@ -95,6 +104,8 @@ class LiveGallery:
                     total=total,
                     retry_after=min(int(seconds) + 1, 60),
                 )
+            time.sleep(POLL_SECONDS)
+        self._rebuild = None
 
     def search_one(self, query: Query, speaker_id: str) -> Search:
         """Score one speaker, without waiting for the others' voiceprints."""
@@ -107,29 +118,18 @@ class LiveGallery:
             with self._lock:
                 self._reload({speaker_id})
 
-    def start_rebuild(self) -> Rebuild | None:
-        """The running rebuild, or None if nothing is lacking."""
-        with self._lock:
-            if not self._lacking:
-                return None
-            if self._rebuild is None:
-                self._rebuild = Rebuild(list(self._lacking))
-                threading.Thread(target=self._build_lacking, args=[self._rebuild]).start()
-            return self._rebuild
+    def request_rebuild(self) -> None:
+        if self._lacking:
+            self._rebuilder.request(self.recognizer, self._collection)
 
-    def _build_lacking(self, rebuild: Rebuild) -> None:
-        try:
-            for speaker_id in self._rebuilder.rebuild_each(self.recognizer, rebuild.ids):
-                with self._lock:
-                    self._reload({speaker_id})
-                rebuild.done += 1
-        except Exception as error:
-            log.warning("rebuild stopped", exc_info=not isinstance(error, AppError))
-            rebuild.error = error
-        finally:
-            with self._lock:
-                self._rebuild = None
-            rebuild.ended.set()
+    def _reload_built(self) -> int:
+        """Returns the number that are still lacking."""
+        with self._lock:
+            with self._database.read() as connection:
+                fingerprint, collection = self.recognizer.fingerprint, self._collection
+                still = voiceprints.lacking(connection, fingerprint, collection=collection)
+            self._reload(sorted(self._lacking.keys() - still))
+            return len(self._lacking)
 
     def _reload(self, listed: Iterable[str]) -> None:
         ids = list(dict.fromkeys(listed))
@@ -140,7 +140,9 @@ class LiveGallery:
     def _reload_batch(self, ids: Sequence[str]) -> None:
         with self._database.read() as connection:
             fingerprint = self.recognizer.fingerprint
-            members = voiceprints.members(connection, self._collection, fingerprint, ids)
+            members = voiceprints.members(
+                connection, self._collection, self._named, fingerprint, ids
+            )
         self.gallery.put_all([(id_, name, built or NOT_BUILT_YET) for id_, name, built in members])
         for speaker_id in set(ids).difference(id_ for id_, _, _ in members):
             self.gallery.remove(speaker_id)
@@ -157,17 +159,17 @@ class Galleries:
     def __init__(self, database: Database, rebuilder: Rebuilder) -> None:
         self._database = database
         self._rebuilder = rebuilder
-        self._live: OrderedDict[tuple[str, str], LiveGallery] = OrderedDict()
+        self._live: OrderedDict[tuple[str, str, bool], LiveGallery] = OrderedDict()
         self._lock = threading.Lock()
 
-    def live(self, collection: str, recognizer: Recognizer) -> LiveGallery:
-        key = collection, recognizer.engine.name
+    def live(self, collection: str, recognizer: Recognizer, *, named: bool = True) -> LiveGallery:
+        key = collection, recognizer.engine.name, named
         with self._lock:
             live = self._live.get(key)
             if live and live.recognizer is recognizer:
                 self._live.move_to_end(key)
                 return live
-        fresh = LiveGallery(self._database, self._rebuilder, collection, recognizer)
+        fresh = LiveGallery(self._database, self._rebuilder, collection, recognizer, named)
         with self._database.read() as connection:
             if not events.latest_revision(connection, collection):
                 return fresh  # asking for made-up collections must not fill memory

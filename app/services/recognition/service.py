@@ -15,9 +15,11 @@ from app.services.keys.access import Caller
 from app.services.metrics import Metrics
 from app.services.recognition.focus import Part, separate_voices
 from app.services.recognition.galleries import Galleries
+from app.services.recognition.verifications import record_verification, require_attempts_left
+from app.services.speakers.activity import MatchLog
 from app.services.speakers.service import find_speaker, speaker_not_found
 from app.services.validation import DEFAULT_COLLECTION, TextValidator
-from app.storage import speakers
+from app.storage import collections, speakers
 from app.storage.database import Database
 from app.storage.speakers import StoredSpeaker
 from voiceid.answers import (
@@ -25,6 +27,7 @@ from voiceid.answers import (
     Candidate,
     Comparison,
     Identification,
+    Policies,
     Skipped,
     Verification,
 )
@@ -38,6 +41,7 @@ class Scope:
     collection: str
     among: Sequence[str] | None
     max_false_match_rate: float
+    policies: Policies
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,10 @@ class Decision:
     speaker: Candidate | None
     candidates: list[Candidate]
     skipped: list[Skipped]
+    searched: bool = True  # or else the speech was too little for the engine
+
+    def fields(self) -> dict[str, Any]:
+        return {"speaker": self.speaker, "candidates": self.candidates, "skipped": self.skipped}
 
     @property
     def best_rate(self) -> float:
@@ -59,6 +67,7 @@ class RecognitionService:
     intake: Intake
     validator: TextValidator
     metrics: Metrics
+    matches: MatchLog
     max_false_match_rate: float
 
     def scope(
@@ -72,16 +81,27 @@ class RecognitionService:
     ) -> Scope:
         collection = self.validator.collection(collection)
         caller.require_collection(collection)
+        with self.database.read() as connection:
+            policies = collections.policies_of(connection, collection)
         return Scope(
             self.registry.get(engine),
             collection,
             None if among is None else [self.validator.name(name) for name in among],
-            self._limit(max_false_match_rate),
+            max_false_match_rate or policies.max_false_match_rate or self.max_false_match_rate,
+            policies,
         )
 
     def prepare(self, scope: Scope) -> None:
         """Build any missing voiceprints, so that long work is refused at its start if at all."""
         self.galleries.live(scope.collection, scope.recognizer).complete()
+        if speaker_id := self.claimed(scope):
+            with self.database.read() as connection:
+                require_attempts_left(connection, scope.collection, speaker_id)
+
+    def claimed(self, scope: Scope) -> str | None:
+        """The id of the one speaker that a search is narrowed to, which makes it a verification."""
+        ids, _ = self._ids(scope)
+        return next(iter(ids)) if ids and len(ids) == 1 else None
 
     def search(self, scope: Scope, query: Query, top_k: int, tries: int = 1) -> Decision:
         """Search the collection as it stands now."""
@@ -94,11 +114,11 @@ class RecognitionService:
             found = live.gallery.search(query, top_k, ids)
         matches = [match.after(tries) for match in found.matches]
         candidates = [Candidate.model_validate(match) for match in matches]
-        return Decision(
-            candidates[0] if matches and matches[0].accepted(scope.max_false_match_rate) else None,
-            candidates,
-            [*map(Skipped.model_validate, found.skipped), *absent],
-        )
+        skipped = [*map(Skipped.model_validate, found.skipped), *absent]
+        if not (matches and matches[0].accepted(scope.max_false_match_rate)):
+            return Decision(None, candidates, skipped)
+        self.matches.note(matches[0].id)
+        return Decision(candidates[0], candidates, skipped)
 
     def search_part(self, scope: Scope, query: Query, top_k: int) -> Decision:
         """Search for one voice of a longer recording, which a mere grunt must not fail."""
@@ -107,7 +127,7 @@ class RecognitionService:
         except AppError as error:
             if error.problem is not Problem.TOO_LITTLE_SPEECH:
                 raise
-            return Decision(None, [], [])
+            return Decision(None, [], [], searched=False)
 
     def identify(
         self,
@@ -124,12 +144,13 @@ class RecognitionService:
         queries = [Query.of(scope.recognizer.engine, part.recording) for part in parts]
         decisions = [self.search(scope, query, top_k, len(parts)) for query in queries]
         decision, part = min(zip(decisions, parts, strict=True), key=lambda pair: pair[0].best_rate)
+        if speaker_id := self.claimed(scope):
+            passed = decision.speaker is not None
+            record_verification(self.database, caller, scope.collection, speaker_id, passed=passed)
         engine = scope.recognizer.engine.name
         self.metrics.decisions.labels(engine, "named" if decision.speaker else "unknown").inc()
         return Identification(
-            speaker=decision.speaker,
-            candidates=decision.candidates,
-            skipped=decision.skipped,
+            **decision.fields(),
             ranges=part.ranges if decision.speaker else None,
             max_false_match_rate=scope.max_false_match_rate,
             engine=engine,
@@ -148,14 +169,24 @@ class RecognitionService:
     ) -> Verification:
         with self.database.read() as connection:
             speaker = find_speaker(connection, caller, speaker_id)
-        recognizer = self.registry.get(engine)
-        recording = self.intake.decode(upload)
+            require_attempts_left(connection, speaker.collection, speaker.id)
+        scope = self.scope(
+            caller,
+            collection=speaker.collection,
+            engine=engine,
+            max_false_match_rate=max_false_match_rate,
+        )
+        recognizer, recording = scope.recognizer, self.intake.decode(upload)
         parts = self._parts(recording, upload, recognizer, focus)
         matches = [self._match(speaker, recognizer, part.recording) for part in parts]
         match, part = min(zip(matches, parts, strict=True), key=lambda p: p[0].false_match_rate)
         match = match.after(len(parts))
-        fields = self._pair_fields(match, recognizer, recording, max_false_match_rate)
-        return Verification(**fields, ranges=part.ranges if fields["match"] else None)
+        fields = self._pair_fields(match, recognizer, recording, scope.max_false_match_rate)
+        passed = fields["match"]
+        record_verification(self.database, caller, speaker.collection, speaker.id, passed=passed)
+        if passed:
+            self.matches.note(speaker.id)
+        return Verification(**fields, ranges=part.ranges if passed else None)
 
     def _match(self, speaker: StoredSpeaker, recognizer: Recognizer, recording: Recording) -> Match:
         query = Query.of(recognizer.engine, recording)
@@ -191,23 +222,21 @@ class RecognitionService:
         first, second = map(self.intake.decode, uploads)
         with self.metrics.stage("embed"):
             match = compare(recognizer.engine, recognizer.calibration, first, second)
-        fields = self._pair_fields(match, recognizer, first, max_false_match_rate)
+        limit = max_false_match_rate or self.max_false_match_rate
+        fields = self._pair_fields(match, recognizer, first, limit)
         return Comparison(**fields, other_audio=AudioQuality.model_validate(second.quality))
 
     def _pair_fields(
-        self, match: Match, recognizer: Recognizer, recording: Recording, asked: float | None
+        self, match: Match, recognizer: Recognizer, recording: Recording, limit: float
     ) -> dict[str, Any]:
         return {
-            "match": match.accepted(self._limit(asked)),
+            "match": match.accepted(limit),
             "score": match.score,
             "false_match_rate": match.false_match_rate,
-            "max_false_match_rate": self._limit(asked),
+            "max_false_match_rate": limit,
             "engine": recognizer.engine.name,
             "audio": AudioQuality.model_validate(recording.quality),
         }
-
-    def _limit(self, asked: float | None) -> float:
-        return self.max_false_match_rate if asked is None else asked
 
     def _ids(self, scope: Scope) -> tuple[set[str] | None, list[Skipped]]:
         if scope.among is None:

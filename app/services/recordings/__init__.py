@@ -1,1 +1,1 @@
-"""Named timelines of recordings of any length."""
+"""Named timelines of recordings of any length, and the archive that keeps them."""

@@ -1,39 +1,31 @@
-"""From segments of voices to labelled turns, on the clock of the caller's file."""
+"""From the turns of numbered voices to labelled turns."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import count
 
-from app.audio.time_map import TimeMap
-from app.diarization.resegmentation import Segment
 from voiceid.answers import Candidate, Turn, Voice
 
+type Span = tuple[int, float, float, int | None]  # a voice, its start and end, and its channel
 
-def turns_of(
-    segments: Sequence[Segment],
-    speakers: Mapping[int, Candidate],
-    time_map: TimeMap,
-    *,
-    each_channel: bool,
-) -> list[Turn]:
+
+def labels_of(spans: Sequence[Span], speakers: Mapping[int, Candidate]) -> dict[int, str]:
     names = {speaker.name.casefold() for speaker in speakers.values()}
     unknown = (label for number in count(1) if (label := f"unknown-{number}") not in names)
-    labels = {
+    return {
         voice: speaker.name if (speaker := speakers.get(voice)) else next(unknown)
-        for voice in dict.fromkeys(segment.voice for segment in segments)
+        for voice in dict.fromkeys(span[0] for span in spans)
     }
-    turns = [
+
+
+def turns_of(spans: Sequence[Span], speakers: Mapping[int, Candidate]) -> list[Turn]:
+    labels = labels_of(spans, speakers)
+    return [
         Turn(
-            start=start,
-            end=end,
-            label=labels[segment.voice],
-            speaker=speakers.get(segment.voice),
-            channel=segment.channel if each_channel else None,
+            start=start, end=end, label=labels[voice], speaker=speakers.get(voice), channel=channel
         )
-        for segment in segments
-        for start, end in time_map.in_file(segment.start, segment.stop)
+        for voice, start, end, channel in spans
     ]
-    return sorted(turns, key=lambda turn: turn.start)
 
 
 def voices_of(turns: Sequence[Turn]) -> list[Voice]:

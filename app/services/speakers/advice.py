@@ -26,12 +26,14 @@ def describe(speaker: StoredSpeaker, *more_advice: Advice) -> Speaker:
         collection=speaker.collection,
         metadata=speaker.metadata,
         created_at=speaker.created_at,
+        consent=speaker.consent,
         speech_seconds=seconds,
         samples=[
             Sample(
                 id=sample.id,
                 created_at=sample.created_at,
                 filename=sample.filename,
+                has_audio=sample.has_audio,
                 **asdict(sample.quality),
             )
             for sample in speaker.samples

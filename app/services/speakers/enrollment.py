@@ -1,48 +1,47 @@
 """Enrolling speakers and changing their samples. Each change is one transaction."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any
 from uuid import uuid4
 
+from sqlalchemy import Connection
+
 from app.engines.neural.engine import NeuralEngine
-from app.engines.pieces import evenly_spaced, speech_pieces
 from app.errors import AppError, Problem
 from app.scoring.query import Query
-from app.scoring.registry import Recognizer, Registry
+from app.scoring.registry import Recognizer
 from app.scoring.similarity import Similarity
-from app.scoring.voiceprints import Unusable
-from app.services.collections.service import ensure_collection, require_usable_name
-from app.services.intake import Intake, Upload
+from app.scoring.voiceprints import Template, Unusable
+from app.services.collections.lookup import ensure_collection, require_usable_name
+from app.services.intake import Upload
 from app.services.keys.access import Caller
-from app.services.metrics import Metrics
-from app.services.recognition.galleries import Galleries
+from app.services.recognition.service import RecognitionService, Scope
+from app.services.recordings.linking import Linker
 from app.services.speakers.advice import describe
-from app.services.speakers.samples import NewSample, prepare_samples
+from app.services.speakers.consent import consent_from
+from app.services.speakers.lookalikes import duplicate_advice, query_of, require_off_watchlist
+from app.services.speakers.samples import NewSample, prepare_samples, require_room
 from app.services.speakers.screening import Screening
 from app.services.speakers.service import find_speaker, require_free_name
 from app.services.speakers.voiceprints import VoiceprintBuilder
-from app.services.validation import TextValidator
-from app.storage import events, speakers
+from app.storage import collections, events, speakers
 from app.storage.database import Database
 from app.storage.speakers import FlacSource, StoredSample, StoredSpeaker, in_order
-from voiceid.answers import Advice, Speaker
-
-DUPLICATE_FALSE_MATCH_RATE = 0.002
-DUPLICATE_SECONDS, DUPLICATE_PIECES = 5, 3
+from voiceid.answers import Speaker
 
 Samples = tuple[StoredSample, ...]
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class EnrollmentService:
     database: Database
-    registry: Registry
-    galleries: Galleries
-    intake: Intake
-    validator: TextValidator
-    metrics: Metrics
+    recognition: RecognitionService
+    linker: Linker
     max_samples: int
 
     def enroll(
@@ -53,40 +52,42 @@ class EnrollmentService:
         name: str,
         collection: str,
         metadata: dict[str, Any],
+        consent: str | None = None,
+        watchlist: str | None = None,
         engine: str | None = None,
         force: bool = False,
     ) -> Speaker:
+        validator, metrics = self.recognition.validator, self.recognition.metrics
+        name, metadata = validator.name(name), validator.metadata(metadata)
+        scope = self.recognition.scope(caller, collection=collection, engine=engine)
         speaker = StoredSpeaker(
-            id=str(uuid4()),
-            collection=self.validator.collection(collection),
-            name=self.validator.name(name),
-            metadata=self.validator.metadata(metadata),
-            created_at=datetime.now(UTC),
-            samples=(),
+            str(uuid4()), scope.collection, name, metadata, datetime.now(UTC), samples=()
         )
-        caller.require_collection(speaker.collection)
-        recognizer = self.registry.get(engine)
-        self._require_room(len(uploads))
+        require_room(len(uploads), self.max_samples)
         with self.database.read() as connection:
             require_usable_name(connection, caller, speaker.collection)
             require_free_name(connection, speaker.collection, speaker.name, speaker.id)
+            speaker = _under_policies(connection, speaker, consent)
 
-        screening = Screening(Similarity.for_recognizer(recognizer, self.registry), force)
-        new = prepare_samples(self.intake, uploads, screening.require_one_voice_on_all_channels)
-        screening.require_enough_speech(recognizer.engine, _stored(new))
+        screening, new = self._prepare(scope, uploads, force)
+        screening.require_enough_speech(scope.recognizer.engine, _stored(new))
         builder = self._builder(new)
-        with self.metrics.stage("embed"):
+        with metrics.stage("embed"):
             speaker = replace(speaker, samples=_stored(screening.flagged(builder, new, ())))
-            template = builder.build(recognizer.engine, speaker.samples)
+            template = self._build(builder, scope.recognizer, speaker.samples, new)
         if isinstance(template, Unusable):
             raise AppError(Problem.TOO_LITTLE_SPEECH, template.reason)
-        advice = self._duplicate_advice(recognizer, speaker.collection, builder, new)
-        with self.metrics.stage("store"), self.database.write() as connection:
+        query = query_of(scope.recognizer.engine, builder, new)
+        require_off_watchlist(self.recognition, caller, watchlist, engine, query)
+        advice = duplicate_advice(self.recognition, scope, query)
+        with metrics.stage("store"), self.database.write() as connection:
             require_free_name(connection, speaker.collection, speaker.name, speaker.id)
             ensure_collection(connection, caller, speaker.collection)
+            speaker = _under_policies(connection, speaker, consent, new)
             speakers.insert(connection, speaker, _flacs(new))
-            builder.save(connection, speaker, recognizer, template)
+            builder.save(connection, speaker, scope.recognizer, template)
             events.record(connection, caller.actor, "enrolled", speaker.collection, speaker.id)
+        self._claim(caller, scope, speaker, query)
         return describe(speaker, *advice)
 
     def add_samples(
@@ -96,31 +97,44 @@ class EnrollmentService:
         uploads: Sequence[Upload],
         *,
         replacing: bool = False,
+        consent: str | None = None,
+        watchlist: str | None = None,
         engine: str | None = None,
         force: bool = False,
     ) -> Speaker:
-        """Audio that the speaker already has is not stored twice."""
+        """Audio that the speaker already has is not stored twice.
+
+        If only its embeddings were kept, it is heard anew, for engines that were installed since.
+        """
         with self.database.read() as connection:
             speaker = find_speaker(connection, caller, speaker_id)
-        recognizer = self.registry.get(engine)
-        screening = Screening(Similarity.for_recognizer(recognizer, self.registry), force)
-        sent = prepare_samples(self.intake, uploads, screening.require_one_voice_on_all_channels)
+            _under_policies(connection, speaker, consent)
+        scope = self.recognition.scope(caller, collection=speaker.collection, engine=engine)
+        screening, sent = self._prepare(scope, uploads, force)
         if replacing:
-            screening.require_enough_speech(recognizer.engine, _stored(sent))
+            screening.require_enough_speech(scope.recognizer.engine, _stored(sent))
 
         def merged(old: Samples) -> Samples:
-            digests, had = {s.stored.digest for s in sent}, {sample.digest for sample in old}
-            kept = [sample for sample in old if not replacing or sample.digest in digests]
+            digests = {sample.stored.digest for sample in sent}
+            kept = [s for s in old if (s.has_audio if s.digest in digests else not replacing)]
+            had = {sample.digest for sample in kept}
             samples = kept + [sample for sample in _stored(sent) if sample.digest not in had]
-            self._require_room(len(samples))
+            require_room(len(samples), self.max_samples)
             return in_order(samples)
 
-        builder, samples = self._builder(sent), merged(speaker.samples)
+        builder, samples, query = self._builder(sent), merged(speaker.samples), None
         if added := [sample for sample in sent if sample.stored in samples]:
-            with self.metrics.stage("embed"):
+            with self.recognition.metrics.stage("embed"):
                 flagged = screening.flagged(builder, added, speaker.samples)
             sent = flagged + [sample for sample in sent if sample.stored not in samples]
-        return describe(self._change_samples(caller, speaker, merged, sent, recognizer, builder))
+            query = query_of(scope.recognizer.engine, builder, added)
+            require_off_watchlist(self.recognition, caller, watchlist, engine, query)
+        speaker = self._change_samples(
+            caller, speaker, merged, sent, scope.recognizer, builder, consent
+        )
+        if query:
+            self._claim(caller, scope, speaker, query)
+        return describe(speaker)
 
     def delete_sample(self, caller: Caller, speaker_id: str, sample_id: str) -> None:
         def without(old: Samples) -> Samples:
@@ -139,7 +153,8 @@ class EnrollmentService:
 
         with self.database.read() as connection:
             speaker = find_speaker(connection, caller, speaker_id)
-        self._change_samples(caller, speaker, without, [], self.registry.get(), self._builder([]))
+        recognizer = self.recognition.registry.get()
+        self._change_samples(caller, speaker, without, [], recognizer, self._builder([]))
 
     def _change_samples(
         self,
@@ -149,19 +164,24 @@ class EnrollmentService:
         sent: Sequence[NewSample],
         recognizer: Recognizer,
         builder: VoiceprintBuilder,
+        consent: str | None = None,
     ) -> StoredSpeaker:
         """Build outside the transaction, then apply the change to the samples as they now are.
 
         If another request changed them meanwhile, the voiceprint is left to the next search.
         """
         expected = replace(speaker, samples=change(speaker.samples))
-        if expected == speaker:
+        if expected == speaker and not consent:
             return speaker
-        with self.metrics.stage("embed"):
-            template = builder.build(recognizer.engine, expected.samples)
-        with self.metrics.stage("store"), self.database.write(use_reserve=not sent) as connection:
+        metrics = self.recognition.metrics
+        with metrics.stage("embed"):
+            template = self._build(builder, recognizer, expected.samples, sent)
+        with metrics.stage("store"), self.database.write(use_reserve=not sent) as connection:
             old = find_speaker(connection, caller, speaker.id)
             new = replace(old, samples=change(old.samples))
+            if sent:
+                new = _under_policies(connection, new, consent, sent)
+                speakers.update(connection, new)
             speakers.update_samples(connection, old, new, _flacs(sent))
             builder.save(connection, expected, recognizer, template)
             events.record(connection, caller.actor, "changed", new.collection, new.id)
@@ -172,38 +192,54 @@ class EnrollmentService:
     def _builder(self, new: Sequence[NewSample]) -> VoiceprintBuilder:
         return VoiceprintBuilder(self.database, {one.stored.id: one.recording for one in new})
 
-    def _require_room(self, num_samples: int) -> None:
-        if num_samples > self.max_samples:
-            raise AppError(
-                Problem.TOO_MANY_SAMPLES,
-                f"A speaker can have {self.max_samples} samples (VOICEID_MAX_SAMPLES_PER_SPEAKER). "
-                "Delete some, or replace them all with PUT.",
-            )
+    def _prepare(
+        self, scope: Scope, uploads: Sequence[Upload], force: bool
+    ) -> tuple[Screening, list[NewSample]]:
+        keep_audio = scope.policies.keep_audio
+        if not (keep_audio or isinstance(scope.recognizer.engine, NeuralEngine)):
+            detail = "engine: a classic engine needs audio, and this collection keeps none."
+            raise AppError(Problem.INVALID_REQUEST, detail, field="engine")
+        similarity = Similarity.for_recognizer(scope.recognizer, self.recognition.registry)
+        screening = Screening(similarity, force)
+        check = screening.require_one_voice_on_all_channels
+        return screening, prepare_samples(self.recognition.intake, uploads, check, keep_audio)
 
-    def _duplicate_advice(
+    def _build(
         self,
-        recognizer: Recognizer,
-        collection: str,
         builder: VoiceprintBuilder,
+        recognizer: Recognizer,
+        samples: Samples,
         new: Sequence[NewSample],
-    ) -> list[Advice]:
-        """Not stored, since it names another speaker, who may be erased later."""
-        live, engine = self.galleries.live(collection, recognizer), recognizer.engine
-        live.catch_up()
-        longest = max(new, key=lambda sample: sample.recording.speech_seconds)
-        if isinstance(engine, NeuralEngine):
-            (embeddings,) = builder.embeddings(engine, [longest.stored]).values()
-            query = embeddings.at_most(DUPLICATE_PIECES).query()
-        else:
-            (piece,) = evenly_spaced(speech_pieces(longest.recording, DUPLICATE_SECONDS), 1)
-            query = Query.of(engine, piece)
-        if not (match := live.gallery.search(query, 1).speaker(DUPLICATE_FALSE_MATCH_RATE)):
-            return []
-        message = (
-            f"This voice matches {match.name}, who is already enrolled. If they are one person, "
-            "delete this speaker and add the samples to that one."
-        )
-        return [Advice(code="already_enrolled", message=message, speaker_id=match.id)]
+    ) -> Template | Unusable:
+        unkept = [sample for sample in _stored(new) if not sample.has_audio]
+        builder.embed_for_all(self.recognition.registry, unkept)
+        return builder.build(recognizer.engine, samples)
+
+    def _claim(self, caller: Caller, scope: Scope, speaker: StoredSpeaker, query: Query) -> None:
+        """The speaker is stored by now, so a failure here must not pass for a failed enrollment."""
+        try:
+            self.linker.claim(caller, scope, speaker.id, query)
+        except AppError:
+            log.warning("the speaker's voice in recordings was not claimed", exc_info=True)
+
+
+def _under_policies(
+    connection: Connection,
+    speaker: StoredSpeaker,
+    consent: str | None,
+    new: Sequence[NewSample] = (),
+) -> StoredSpeaker:
+    """Asked before the slow work, and again in the transaction, since policies can change."""
+    policies = collections.policies_of(connection, speaker.collection)
+    unkept = set() if policies.keep_audio else {sample.stored.id for sample in new}
+    return replace(
+        speaker,
+        consent=consent_from(consent, speaker.consent, policies),
+        active_at=datetime.now(UTC),
+        samples=tuple(
+            replace(s, has_audio=False) if s.id in unkept else s for s in speaker.samples
+        ),
+    )
 
 
 def _flacs(samples: Sequence[NewSample]) -> FlacSource:

@@ -1,26 +1,45 @@
 """Builds the voiceprints that are missing or stale."""
 
-import threading
+import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import batched
 
 from app.errors import AppError, Problem
-from app.scoring.registry import Recognizer
+from app.scoring.registry import Recognizer, Registry
+from app.services.jobs import JobQueue
 from app.services.progress import ProgressCallback
 from app.services.speakers.voiceprints import VoiceprintBuilder
 from app.storage import speakers, voiceprints
 from app.storage.database import Database
 
+JOB_SECONDS = 10
 SPEAKERS_A_THREAD = 8  # in one turn, for which another process may be waiting
 
 
 class Rebuilder:
-    def __init__(self, database: Database, threads: int) -> None:
+    def __init__(
+        self, database: Database, registry: Registry, jobs: JobQueue, threads: int
+    ) -> None:
         self._database = database
+        self._registry = registry
+        self._jobs = jobs
         self._threads = threads
-        self._stopping = threading.Event()
+
+    def request(self, recognizer: Recognizer, collection: str) -> None:
+        self._jobs.start()
+        self._jobs.submit(("rebuild", recognizer.engine.name, collection))
+
+    def run_job(self, engine: str, collection: str) -> None:
+        """It goes to the back of the queue now and then, so that other jobs get a turn."""
+        recognizer, deadline = self._registry.get(engine), time.monotonic() + JOB_SECONDS
+        with self._database.read() as connection:
+            ids = voiceprints.lacking(connection, recognizer.fingerprint, collection=collection)
+        for _ in self.rebuild_each(recognizer, ids):
+            if time.monotonic() > deadline:
+                return self.request(recognizer, collection)
+        return None
 
     def rebuild_all(self, recognizer: Recognizer, on_progress: ProgressCallback) -> int:
         """Build what any collection lacks, and return the number of speakers."""
@@ -42,7 +61,7 @@ class Rebuilder:
 
     def rebuild(self, recognizer: Recognizer, speaker_id: str) -> None:
         """Build and save one voiceprint, unless it is fresh or its speaker is gone."""
-        if self._stopping.is_set():
+        if self._jobs.stopping.is_set():
             raise AppError(Problem.REBUILDING, "The service is stopping. Try again.")
         with self._database.read() as connection:
             lacking = voiceprints.lacking(connection, recognizer.fingerprint, [speaker_id])
@@ -57,7 +76,3 @@ class Rebuilder:
     def delete_outdated(self, recognizer: Recognizer) -> None:
         with self._database.write() as connection:
             voiceprints.delete_outdated(connection, recognizer)
-
-    def close(self) -> None:
-        """Rebuilds end after the speaker in hand, and what they built is saved."""
-        self._stopping.set()

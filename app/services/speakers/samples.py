@@ -8,6 +8,7 @@ from uuid import uuid4
 
 from app.audio.flac import encode_flac, read_flac
 from app.audio.recording import Recording
+from app.errors import AppError, Problem
 from app.services.intake import Intake, Upload
 from app.services.validation import clean_filename
 from app.storage.speakers import StoredSample
@@ -26,8 +27,17 @@ def sample_digest(stored: Recording) -> str:
     return hashlib.sha256(stored.samples.data).hexdigest()
 
 
+def require_room(num_samples: int, most: int) -> None:
+    if num_samples > most:
+        raise AppError(
+            Problem.TOO_MANY_SAMPLES,
+            f"A speaker can have {most} samples (VOICEID_MAX_SAMPLES_PER_SPEAKER). "
+            "Delete some, or replace them all with PUT.",
+        )
+
+
 def prepare_samples(
-    intake: Intake, uploads: Sequence[Upload], check: Callable[[Recording], None]
+    intake: Intake, uploads: Sequence[Upload], check: Callable[[Recording], None], keep_audio: bool
 ) -> list[NewSample]:
     """One sample an upload, less repeats. `check` sees each while it still has its channels."""
     now = datetime.now(UTC)
@@ -48,6 +58,7 @@ def prepare_samples(
             quality=decoded.quality,
             several_voices=False,
             filename=clean_filename(upload.filename),
+            has_audio=keep_audio,
         )
         samples[digest] = NewSample(stored, flac, recording, upload)
     return list(samples.values())

@@ -1,29 +1,28 @@
 """Finding, listing, renaming and deleting speakers."""
 
-from base64 import urlsafe_b64decode, urlsafe_b64encode
-from contextlib import suppress
 from dataclasses import replace
-from datetime import UTC, datetime
 from typing import Any
-from uuid import UUID
 
 from sqlalchemy import Connection
 
 from app.errors import AppError, Problem
-from app.services.collections.service import find_collection
+from app.services.collections.lookup import find_collection
 from app.services.keys.access import Caller
+from app.services.paging import cursor_at, page_size, read_cursor
 from app.services.speakers.advice import describe
+from app.services.speakers.consent import consent_from
+from app.services.speakers.erasure import erase_speakers
 from app.services.validation import TextValidator, require_visible
-from app.storage import events, names, speakers
+from app.storage import events, names, opt_outs, speakers
 from app.storage.database import Database
-from app.storage.speakers import Order, SortKey, StoredSpeaker
-from voiceid.answers import Speaker, SpeakerPage
+from app.storage.speakers import Order, StoredSpeaker
+from voiceid.answers import Policies, Speaker, SpeakerPage
 
 
 def find_speaker(connection: Connection, caller: Caller, speaker_id: str) -> StoredSpeaker:
     """A speaker outside the caller's collections is as absent as one who never was."""
     speaker = speakers.get(connection, speaker_id) if speaker_id.isprintable() else None
-    if speaker is None or not caller.sees(speaker.collection):
+    if speaker is None or not speaker.named or not caller.sees(speaker.collection):
         raise speaker_not_found()
     return speaker
 
@@ -35,8 +34,14 @@ def speaker_not_found() -> AppError:
 
 
 def require_free_name(connection: Connection, collection: str, name: str, own_id: str) -> None:
-    """A new name must show, and must not pass for another speaker's."""
+    """A new name must show, must not have opted out, and must not pass for another speaker's."""
     require_visible(name, "name")
+    if opt_outs.holds(connection, collection, name):
+        raise AppError(
+            Problem.OPTED_OUT,
+            "The person of this name has opted out. If they ask to return, an admin can lift that.",
+            field="name",
+        )
     for holder in speakers.lookalikes(connection, collection, name):
         if holder != own_id:
             raise AppError(
@@ -71,14 +76,7 @@ class SpeakerService:
     ) -> SpeakerPage:
         collection = self._validator.collection(collection)
         caller.require_collection(collection)
-        limit = limit or min(100, self._max_page_size)
-        if limit > self._max_page_size:
-            raise AppError(
-                Problem.INVALID_REQUEST,
-                f"limit: at most {self._max_page_size} (VOICEID_MAX_PAGE_SIZE). "
-                "Follow `next_cursor` for more.",
-                field="limit",
-            )
+        limit = page_size(limit, self._max_page_size)
         with self._database.read() as connection:
             find_collection(connection, collection)
             found, total = speakers.page(
@@ -86,7 +84,7 @@ class SpeakerService:
                 collection,
                 order=order,
                 limit=limit + 1,
-                after=_read_cursor(cursor, order) if cursor else None,
+                after=read_cursor(cursor, order) if cursor else None,
                 name=self._validator.name(name) if name is not None else None,
                 search=self._validator.name(search) if search and search.strip() else None,
             )
@@ -97,7 +95,12 @@ class SpeakerService:
         )
 
     def change(
-        self, caller: Caller, speaker_id: str, name: str | None, metadata: dict[str, Any] | None
+        self,
+        caller: Caller,
+        speaker_id: str,
+        name: str | None,
+        metadata: dict[str, Any] | None,
+        consent: str | None = None,
     ) -> Speaker:
         with self._database.write() as connection:
             new = find_speaker(connection, caller, speaker_id)
@@ -107,6 +110,7 @@ class SpeakerService:
                 new = replace(new, name=name)
             if metadata is not None:
                 new = replace(new, metadata=self._validator.metadata(metadata))
+            new = replace(new, consent=consent_from(consent, new.consent, Policies()))
             speakers.update(connection, new)
             events.record(connection, caller.actor, "changed", new.collection, new.id)
         return describe(new)
@@ -114,23 +118,9 @@ class SpeakerService:
     def delete(self, caller: Caller, speaker_id: str) -> None:
         with self._database.erase() as connection:
             speaker = find_speaker(connection, caller, speaker_id)
-            speakers.delete(connection, speaker.id)
-            events.record(connection, caller.actor, "deleted", speaker.collection, speaker.id)
+            erase_speakers(connection, caller.actor, speaker.collection, speaker.id)
 
 
 def _cursor_after(speaker: StoredSpeaker, order: Order) -> str:
-    key = names.fold(speaker.name) if order == "name" else speaker.created_at.isoformat()
-    return urlsafe_b64encode(f"{order} {speaker.id} {key}".encode()).decode()
-
-
-def _read_cursor(cursor: str, order: Order) -> SortKey:
-    with suppress(ValueError, OverflowError):
-        made_for, speaker_id, key = urlsafe_b64decode(cursor).decode().split(" ", 2)
-        if made_for == order and "\0" not in key:
-            value = key if order == "name" else datetime.fromisoformat(key).astimezone(UTC)
-            return value, str(UUID(speaker_id))
-    raise AppError(
-        Problem.INVALID_REQUEST,
-        "cursor: pass the `next_cursor` of an earlier page unchanged, with the same `order`.",
-        field="cursor",
-    )
+    key = names.fold(speaker.name) if order == "name" else speaker.created_at
+    return cursor_at(order, key, speaker.id)

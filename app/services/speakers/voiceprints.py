@@ -14,21 +14,21 @@ from app.engines.base import Engine
 from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError
 from app.scoring.embeddings import Embeddings
-from app.scoring.registry import Recognizer
+from app.scoring.registry import Recognizer, Registry
 from app.scoring.voiceprints import (
     Template,
     Unusable,
     template_from_audio,
     template_from_embeddings,
 )
-from app.storage import embeddings, speakers, voiceprints
+from app.storage import collections, embeddings, speakers, voiceprints
 from app.storage.database import Database
 from app.storage.speakers import StoredSample, StoredSpeaker
 
 MAX_SPEECH_SECONDS = 180  # for a classic engine: more adds nothing to a voiceprint
 NO_AUDIO = Unusable(
-    "This engine needs the speaker's audio, which is missing, damaged or without speech. "
-    "Replace their samples."
+    "This engine needs the speaker's audio, which was not kept, is damaged or has no speech. "
+    "Use the engine that they were enrolled with, or replace their samples."
 )
 
 log = logging.getLogger(__name__)
@@ -56,12 +56,18 @@ class VoiceprintBuilder:
             self._unsaved.append((engine, sample_id))
         return {sample.id: known[sample.id] for sample in samples if sample.id in known}
 
+    def embed_for_all(self, registry: Registry, samples: Sequence[StoredSample]) -> None:
+        """With every installed network, for samples whose audio will not be there later."""
+        for network in registry.installed_networks() if samples else ():
+            self.embeddings(network, samples)
+
     def build(self, engine: Engine, samples: Sequence[StoredSample]) -> Template | Unusable:
         if isinstance(engine, NeuralEngine):
             parts = self.embeddings(engine, samples).values()
             return template_from_embeddings(parts) if parts else NO_AUDIO
         share = MAX_SPEECH_SECONDS / sum(sample.quality.speech_seconds for sample in samples)
-        openings = (opening(recording, share) for _, recording in self._read(samples))
+        kept = [sample for sample in samples if sample.has_audio]
+        openings = (opening(recording, share) for _, recording in self._read(kept))
         recordings = [recording for recording in openings if recording.speech.any()]
         try:
             return template_from_audio(engine, recordings) if recordings else NO_AUDIO
@@ -75,9 +81,15 @@ class VoiceprintBuilder:
         recognizer: Recognizer,
         template: Template | Unusable,
     ) -> None:
+        self.save_embeddings(connection)
+        keeps = collections.policies_of(connection, speaker.collection).keep_audio
+        is_allowed = keeps or isinstance(recognizer.engine, NeuralEngine)
+        voiceprints.save(connection, speaker, recognizer, template if is_allowed else NO_AUDIO)
+
+    def save_embeddings(self, connection: Connection) -> None:
         for engine, sample_id in self._unsaved:
-            embeddings.save(connection, engine, sample_id, self._known[engine][sample_id])
-        voiceprints.save(connection, speaker, recognizer, template)
+            entry = embeddings.entry_of(engine, self._known[engine][sample_id])
+            embeddings.save(connection, sample_id, entry)
 
     def _read(self, samples: Sequence[StoredSample]) -> Iterator[tuple[str, Recording]]:
         for sample in samples:

@@ -68,7 +68,7 @@ class Naming:
         share = share_of_final(self._tracker.looks[self])
         decision = self._test.decide(query, share, self._evidence.last_named)
         outcome = outcome_of(decision, query.seconds)
-        yield SpeakerVerdict(type="final", time=time, outcome=outcome, **vars(decision))
+        yield SpeakerVerdict(type="final", time=time, outcome=outcome, **decision.fields())
 
     def _search(self, time: float) -> Iterator[Event]:
         tracker, evidence = self._tracker, self._evidence
@@ -86,5 +86,5 @@ class Naming:
         if sure and is_news:
             self._announced = decision
             yield SpeakerVerdict(
-                type="speaker", time=time, outcome=evidence.outcome, **vars(decision)
+                type="speaker", time=time, outcome=evidence.outcome, **decision.fields()
             )

@@ -2,7 +2,8 @@
 
 Each look at a stranger is another chance to name them wrongly, so each gets only a share of the
 allowed false match rate. The looks hear largely the same speech, and err together, so their shares
-may add up to more than 1. They were set on streams of training speakers.
+may add up to more than 1. On training speakers, a stream then names no more strangers
+than one clip of 3 s does.
 """
 
 from dataclasses import dataclass, replace

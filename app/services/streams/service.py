@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from app.audio.decoding import RawDecoder
@@ -11,17 +11,22 @@ from app.audio.selection import AudioLimits, Encoding
 from app.errors import AppError, Problem
 from app.scoring.similarity import Similarity
 from app.services.keys.access import Caller, Role
-from app.services.recognition.service import RecognitionService
+from app.services.keys.rate_limits import RateLimits
+from app.services.recognition.service import RecognitionService, Scope
+from app.services.streams.calls import CallService
 from app.services.streams.naming import Naming
 from app.services.streams.sequential import SequentialTest
-from app.services.streams.session import StreamSession
+from app.services.streams.session import Listener, StreamSession
 from app.services.streams.tracking import VoiceTracker
+from app.services.streams.vad import BLOCK_FRAMES, StreamingVad
+from app.services.streams.verdicts import Verdicts
 from app.services.validation import DEFAULT_COLLECTION
 from app.services.work import ConcurrencyLimit, WorkQueue
-from voiceid.answers import Event, Ready
+from voiceid.answers import Call, Event, Ready
 
 OPENING_SECONDS = 10
-STEP_FRAMES = 50  # of speech, from one window to the next
+# Of speech, from one window to the next. A call needs a verdict, and not each word's speaker.
+STEP_FRAMES, CALL_STEP_FRAMES = 50, 100
 PIECE_BYTES = 16_000  # a long message is worked on in steps, so that other requests can pass
 
 
@@ -34,6 +39,9 @@ class StreamOptions:
     engine: str | None = None
     max_false_match_rate: float | None = None
     top_k: int = 5
+    claim: str | None = None
+    watchlist: str | None = None
+    call_id: str | None = None  # for a call whose verdicts are stored, and not sent
 
 
 class Transport(Protocol):
@@ -54,6 +62,8 @@ class Transport(Protocol):
 @dataclass(frozen=True)
 class StreamService:
     recognition: RecognitionService
+    calls: CallService
+    rate_limits: RateLimits
     queue: WorkQueue
     limits: AudioLimits
     open_streams: ConcurrencyLimit
@@ -67,8 +77,8 @@ class StreamService:
         with self.open_streams.slot():
             async with _idle_at(_from_now(min(OPENING_SECONDS, self.idle_seconds))):
                 options = await transport.open()
-            session, ready = await self.queue.run(self._start, transport, options)
-            await self._send(transport, [ready])
+            session, opening = await self.queue.run(self._start, transport, options)
+            await self._send(transport, opening)
             deadline = _from_now(self.idle_seconds)
             while True:
                 async with _idle_at(deadline):
@@ -80,9 +90,12 @@ class StreamService:
                         await self._step(transport, session.advance)
                         deadline = _from_now(self.idle_seconds)  # so a trickle counts as idle
 
-    def _start(self, transport: Transport, options: StreamOptions) -> tuple[StreamSession, Ready]:
+    def _start(
+        self, transport: Transport, options: StreamOptions
+    ) -> tuple[StreamSession, list[Event]]:
+        self.rate_limits.count(caller := _authorized(transport))
         scope = self.recognition.scope(
-            _authorized(transport),
+            caller,
             collection=options.collection,
             among=options.among,
             engine=options.engine,
@@ -93,9 +106,37 @@ class StreamService:
         tracker = VoiceTracker(
             Similarity.for_recognizer(scope.recognizer, self.recognition.registry)
         )
-        naming = Naming(SequentialTest(self.recognition, scope, options.top_k), tracker)
-        session = StreamSession(decoder, self.limits, tracker, [naming], STEP_FRAMES)
-        return session, Ready(engine=scope.recognizer.engine.name)
+        opening: list[Event] = [Ready(engine=scope.recognizer.engine.name)]
+        listeners: list[Listener] = []
+        if options.claim or options.watchlist or options.call_id:
+            listeners.append(verdicts := self._verdicts(caller, scope, options, tracker))
+            opening += verdicts.on_start()
+        if options.call_id:
+            vad, step_frames = StreamingVad(2 * BLOCK_FRAMES), CALL_STEP_FRAMES
+        else:
+            vad, step_frames = StreamingVad(), STEP_FRAMES
+            listeners.append(
+                Naming(SequentialTest(self.recognition, scope, options.top_k), tracker)
+            )
+        return StreamSession(decoder, self.limits, vad, tracker, listeners, step_frames), opening
+
+    def _verdicts(
+        self, caller: Caller, scope: Scope, options: StreamOptions, tracker: VoiceTracker
+    ) -> Verdicts:
+        recognition, claim, watchlist = self.recognition, None, None
+        if options.claim:
+            name = recognition.validator.name(options.claim)
+            claim = SequentialTest(recognition, replace(scope, among=[name]))
+        if options.watchlist:
+            listed = recognition.scope(caller, collection=options.watchlist, engine=options.engine)
+            recognition.prepare(listed)
+            watchlist = SequentialTest(recognition, listed)
+
+        def store(call: Call) -> None:
+            if options.call_id:
+                self.calls.save(options.call_id, scope.collection, call)
+
+        return Verdicts(caller, claim, watchlist, tracker, store)
 
     async def _step(self, transport: Transport, work: Callable[[], Iterable[Event]]) -> None:
         events: list[Event] = []

@@ -36,6 +36,7 @@ class StreamSession:
         self,
         decoder: RawDecoder,
         limits: AudioLimits,
+        vad: StreamingVad,
         tracker: VoiceTracker,
         listeners: Sequence[Listener],
         step_frames: int,
@@ -45,7 +46,7 @@ class StreamSession:
         self._tracker = tracker
         self._listeners = listeners
         self._step_frames = step_frames
-        self._vad = StreamingVad()
+        self._vad = vad
         self._speaking = False
         self._spoken_until = 0  # in frames of the stream
 

@@ -9,7 +9,6 @@ from app.audio.vad import CONTEXT_FRAMES, Mask
 from app.features.frames import FRAME_LENGTH, FRAME_STEP, Floats
 
 BLOCK_FRAMES = 25
-BLOCK_SAMPLES = BLOCK_FRAMES * FRAME_STEP
 # What a block waits to hear of the next.
 LOOKAHEAD_SAMPLES = 15 * FRAME_STEP + FRAME_LENGTH - FRAME_STEP
 
@@ -33,16 +32,19 @@ class Block:
 class StreamingVad:
     """Blocks lie on a fixed grid and see a fixed context, however the audio was cut."""
 
-    def __init__(self) -> None:
+    def __init__(self, block_frames: int = BLOCK_FRAMES) -> None:
+        self._block_frames = block_frames
         self._samples: Floats = np.empty(0, np.float32)
         self._past_frames = 0  # of context, at the start of the samples
         self._position = 0
 
     @property
     def has_block(self) -> bool:
-        return (
-            len(self._samples) >= self._past_frames * FRAME_STEP + BLOCK_SAMPLES + LOOKAHEAD_SAMPLES
-        )
+        return len(self._samples) >= self._needed_samples
+
+    @property
+    def _needed_samples(self) -> int:
+        return (self._past_frames + self._block_frames) * FRAME_STEP + LOOKAHEAD_SAMPLES
 
     def extend(self, samples: Floats) -> None:
         self._samples = np.concatenate([self._samples, samples])
@@ -50,8 +52,8 @@ class StreamingVad:
     def next_block(self) -> Block:
         """Without `has_block`, this drains the end of the stream, and is empty after that."""
         past = self._past_frames
-        heard = Recording(self._samples[: past * FRAME_STEP + BLOCK_SAMPLES + LOOKAHEAD_SAMPLES])
-        speech = heard.speech[past : past + BLOCK_FRAMES]
+        heard = Recording(self._samples[: self._needed_samples])
+        speech = heard.speech[past : past + self._block_frames]
         stop = past + len(speech)
         block = Block(
             self._position, heard.samples[past * FRAME_STEP : stop * FRAME_STEP].copy(), speech

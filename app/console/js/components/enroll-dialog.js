@@ -3,6 +3,7 @@ import { field, h } from "../dom.js";
 import { overridesFor, saveVoice } from "../enrollment.js";
 import { duration } from "../format.js";
 import { partsAlone } from "../overlap.js";
+import { consentField } from "./consent.js";
 import { openDialog } from "./dialog.js";
 import { nameInput } from "./inputs.js";
 
@@ -12,13 +13,14 @@ const SHORTEST_RANGE_SECONDS = 0.1;
 /** Asks for a name, and enrolls a voice of a file's timeline. Gives the speaker, or null. */
 export function openEnrollDialog(voice, file, fileSeconds) {
   const name = nameInput();
+  const consent = consentField();
   const { ranges, channel, seconds } = longestTurns(voice.turns.flatMap(partsAlone));
   const rangesField = ranges
     .map(({ start, end }) => `${start.toFixed(2)}-${end.toFixed(2)}`)
     .join();
 
   async function submit(overrides) {
-    const fields = { name: name.value, channel, ...overrides };
+    const fields = { name: name.value, consent: consent.input.value, channel, ...overrides };
     try {
       return await saveVoice([file], { ...fields, ranges: rangesField });
     } catch (problem) {
@@ -34,7 +36,7 @@ export function openEnrollDialog(voice, file, fileSeconds) {
   }
 
   const kept = h("p.hint", `The service keeps ${duration(seconds)} from their longest turns.`);
-  const body = [field("Name", name), kept];
+  const body = [field("Name", name), consent.element, kept];
   return openDialog({
     title: `Enroll ${voice.label}`,
     body,

@@ -11,7 +11,7 @@ const SEEK_TOLERANCE_SECONDS = 0.05;
 const TICKS_IN_VIEW = 7;
 const UNPLAYABLE = "This browser cannot play the file's format, so the turns are silent.";
 
-/** A row of turns for each voice, over a player. A turn plays when clicked. */
+/** A row of turns for each voice, over a player. A turn plays when clicked, if there is a `file`. */
 export class TimelineChart {
   #seconds;
   #actionFor;
@@ -24,7 +24,7 @@ export class TimelineChart {
   constructor({ voices, file, seconds, signal, actionFor }) {
     this.#seconds = seconds;
     this.#actionFor = actionFor;
-    this.#audio = audioPlayer(file, signal);
+    this.#audio = file ? audioPlayer(file, signal) : new Audio();
     this.#audio.addEventListener("error", () => this.#audio.replaceWith(warning(UNPLAYABLE)));
     this.#audio.addEventListener("play", () => this.#animate());
     this.#audio.addEventListener("seeking", () => this.#onSeek());
@@ -46,7 +46,7 @@ export class TimelineChart {
       h("div.timeline-viewport", this.#chart),
       h(
         "div.player-controls",
-        this.#audio,
+        file ? this.#audio : h("p.hint", "The audio was not kept."),
         seconds > 2 * FINEST_VIEW_SECONDS && this.#zoomControl(),
       ),
     );
@@ -82,7 +82,7 @@ export class TimelineChart {
   }
 
   #turn({ start, end, overlaps }, index) {
-    const label = `Play ${clock(start)} to ${clock(end)}`;
+    const label = `${this.#audio.src ? "Play " : ""}${clock(start)} to ${clock(end)}`;
     const band = (overlap) =>
       h("span.overlap", {
         "--start": (overlap.start - start) / (end - start),

@@ -1,5 +1,6 @@
 import { audioInput } from "../components/audio-input.js";
 import { AudioList } from "../components/audio-list.js";
+import { consentField } from "../components/consent.js";
 import { form } from "../components/form.js";
 import { nameInput } from "../components/inputs.js";
 import { speakerHeading } from "../components/match-result.js";
@@ -17,6 +18,7 @@ const TIP = "A quiet room and a natural voice work best. Ask before you enroll s
 export function enrollView(view) {
   const { signal } = view;
   const name = nameInput();
+  const consent = consentField(signal);
   const progress = speechProgress();
   const audio = new AudioList(signal);
   audio.element.addEventListener("input", () =>
@@ -34,9 +36,9 @@ export function enrollView(view) {
   async function submit(overrides) {
     const { files } = audio;
     if (!files.length) throw new Problem("no_audio");
-    const speaker = await saveVoice(files, { name: name.value, ...overrides });
+    const speaker = await saveVoice(files, { name: name.value, consent: consent.input.value, ...overrides });
     audio.remove(files);
-    name.value = "";
+    name.value = consent.input.value = "";
     view.notify(nameOf(speaker), " is enrolled.");
     return enrolled(speaker);
   }
@@ -45,6 +47,7 @@ export function enrollView(view) {
   const enrollForm = form(
     { status, pendingText: "Learning this voice…", submit, overridesFor, signal },
     field("Name", name),
+    consent.element,
     readingPassage(),
     progress.element,
     input.element,

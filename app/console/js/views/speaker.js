@@ -1,4 +1,5 @@
 import { audioInput } from "../components/audio-input.js";
+import { consentInput } from "../components/consent.js";
 import { openDialog } from "../components/dialog.js";
 import { nameInput } from "../components/inputs.js";
 import { adviceText, warning } from "../components/notices.js";
@@ -76,7 +77,7 @@ class Profile {
 
   #draw(speaker) {
     this.#speaker = speaker;
-    const { samples, metadata } = speaker;
+    const { samples, metadata, consent } = speaker;
     const speech = `${duration(speaker.speech_seconds)} of speech`;
     setChildren(
       this.#header,
@@ -84,7 +85,11 @@ class Profile {
       h(
         "div.actions",
         button("button", () => this.#rename(), "Rename"),
-        session.can("admin") && button("button.danger-text", () => this.#delete(), "Delete"),
+        button("button", () => this.#recordConsent(), "Record consent"),
+        session.can("admin") && [
+          button("button.danger-text", () => this.#optOut(), "Opt out"),
+          button("button.danger-text", () => this.#delete(), "Delete"),
+        ],
       ),
     );
     setChildren(
@@ -92,6 +97,7 @@ class Profile {
       h("h2", { tabindex: -1 }, count(samples.length, "sample")),
       this.#adviceOn(null),
       h("ul.rows", { "aria-label": "Samples" }, samples.map(this.#sampleRow, this)),
+      consent && [h("h2", "Consent"), h("p", h("bdi", consent.text)), h("p.hint", date(consent.recorded_at))],
       Object.keys(metadata).length > 0 && [
         h("h2", "Metadata"),
         h("pre", JSON.stringify(metadata, null, 2)),
@@ -113,7 +119,7 @@ class Profile {
       h(
         "div.grow",
         h("strong", h("bdi", name)),
-        h("p.hint", `${date(sample.created_at)} · ${audioSummary(sample)}`),
+        h("p.hint", `${date(sample.created_at)} · ${audioSummary(sample)}`, !sample.has_audio && " · audio not kept"),
         this.#adviceOn(sample.id),
       ),
       all.length > 1 &&
@@ -132,14 +138,41 @@ class Profile {
     this.#header.querySelector("button").focus();
   }
 
-  #delete() {
+  #recordConsent() {
+    const text = consentInput();
     openDialog({
+      title: "Record consent",
+      body: field("How they gave consent", text),
+      action: "Save",
+      submit: async () => this.#draw(await session.api.patch(this.#path, { consent: text.value })),
+    });
+  }
+
+  #optOut() {
+    const { name, collection } = this.#speaker;
+    this.#erase({
+      title: ["Opt ", nameOf(this.#speaker), " out?"],
+      body: h("p", "They are erased, and this name is refused until an admin lifts that."),
+      action: "Erase and opt out",
+      request: () => session.api.post("opt-outs", { name, collection }),
+    });
+  }
+
+  #delete() {
+    this.#erase({
       title: ["Delete ", nameOf(this.#speaker), "?"],
       body: h("p", "Their audio and voiceprints are erased. This cannot be undone."),
       action: "Delete speaker",
+      request: () => session.api.delete(this.#path),
+    });
+  }
+
+  #erase({ request, ...words }) {
+    openDialog({
+      ...words,
       dangerous: true,
       submit: async () => {
-        await session.api.delete(this.#path);
+        await request();
         this.#view.close();
         if (this.element.isConnected) location.replace("#/speakers");
         else session.update({}); // the page that they went to meanwhile may list this speaker

@@ -1,6 +1,7 @@
 import { options } from "../components/inputs.js";
 import { avatar } from "../components/match-result.js";
 import { emptyState, nobodyEnrolled } from "../components/placeholders.js";
+import { openLiftDialog, openPoliciesDialog } from "../components/policies.js";
 import { StatusRegion } from "../components/status-region.js";
 import { button, h, nameOf, pageHeading } from "../dom.js";
 import { count, duration } from "../format.js";
@@ -85,8 +86,16 @@ export function speakersView(view) {
   });
 
   const enroll = h("a.button", { href: "#/enroll" }, icon("add"), "Enroll");
+  const controls = [
+    button("button", openPoliciesDialog, "Policies"),
+    button("button", openLiftDialog, "Lift an opt-out"),
+  ];
   return [
-    pageHeading("Speakers", ["Everyone enrolled in ", h("bdi", scope.collection), "."]),
+    h(
+      "div.profile",
+      pageHeading("Speakers", ["Everyone enrolled in ", h("bdi", scope.collection), "."]),
+      session.can("admin") && h("div.actions", controls),
+    ),
     h("section.card.stack", h("div.toolbar", search, order, enroll), status.element),
   ];
 }

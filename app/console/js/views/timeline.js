@@ -6,7 +6,7 @@ import { StatusRegion } from "../components/status-region.js";
 import { TimelineChart } from "../components/timeline-chart.js";
 import { button, h, pageHeading, setChildren, withCode } from "../dom.js";
 import { count, duration } from "../format.js";
-import { partsAlone, withOverlaps } from "../overlap.js";
+import { partsAlone, voicesWithTurns } from "../overlap.js";
 import { session } from "../session.js";
 
 const MAX_RECORDING_SECONDS = 60 * 60;
@@ -71,13 +71,7 @@ function result(answer, file, signal) {
     return emptyState("timeline", "Nobody spoke", "No speech was found in this recording.");
   }
   const { seconds } = answer.audio;
-  // A speaker may be called "unknown-1", so labels alone do not tell voices apart.
-  const identity = ({ speaker, label }) => speaker?.id ?? label;
-  const turns = withOverlaps(answer.turns);
-  const voices = answer.voices.map((voice) => ({
-    ...voice,
-    turns: turns.filter((turn) => identity(turn) === identity(voice)),
-  }));
+  const voices = voicesWithTurns(answer);
   const advice = h("div.stack");
 
   function enrollButton(voice) {
@@ -99,7 +93,7 @@ function result(answer, file, signal) {
     "div.stack",
     h("div", h("h2.truncate", h("bdi", file.name)), h("p.hint", facts.join(" · "))),
     chart.element,
-    h("p.hint", overlapNote(answer, turns)),
+    h("p.hint", overlapNote(answer, voices.flatMap(({ turns }) => turns))),
     skippedNotice(answer.skipped),
     advice,
   );

@@ -1,0 +1,1 @@
+"""Other systems' wire formats. No recognition logic lives here."""

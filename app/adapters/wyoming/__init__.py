@@ -1,0 +1,1 @@
+"""Stands between Home Assistant and its speech-to-text server."""

@@ -1,0 +1,1 @@
+"""Moving everything that a collection holds to an archive, and back."""
