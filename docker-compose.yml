@@ -9,6 +9,8 @@ x-voiceid: &voiceid
     VOICEID_DATABASE_URL: postgresql://voiceid@database/voiceid
     PGPASSWORD: ${POSTGRES_PASSWORD:-voiceid}
     VOICEID_API_KEY: ${VOICEID_API_KEY:-}
+    VOICEID_ENCRYPTION_KEY: ${VOICEID_ENCRYPTION_KEY:-}
+    VOICEID_RECORDING_THREADS: ${VOICEID_RECORDING_THREADS:-0}
     VOICEID_ENGINE: ${VOICEID_ENGINE:-}
   volumes:
     - data:/data
@@ -26,6 +28,16 @@ services:
       campplus: { condition: service_completed_successfully }
     restart: unless-stopped
     stop_grace_period: 30s
+
+  # Works on queued recordings. Add more with --scale worker=N.
+  worker:
+    <<: *voiceid
+    command: [voiceid, worker]
+    depends_on:
+      database: { condition: service_healthy }
+      campplus: { condition: service_completed_successfully }
+    healthcheck: { disable: true }
+    restart: unless-stopped
 
   # Runs once. It always succeeds: without its models, the service starts on compact.
   campplus:

@@ -174,7 +174,8 @@ def enroll(server: Server, voices: Voices, collection: str = "") -> str:
     collection = collection or uuid4().hex
 
     def send(name: str) -> None:
-        server.post("/speakers", voices[name].enrollment, name=name, collection=collection)
+        fields = {"name": name, "collection": collection, "force": True}  # some say only a word
+        server.post("/speakers", voices[name].enrollment, **fields)
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(send, voices))

@@ -85,6 +85,11 @@ def named(client, audio, **fields):
     return (identify(client, audio, **fields)["speaker"] or {}).get("name")
 
 
+def sizes(client):
+    """The number of speakers in each collection."""
+    return {one["name"]: one["speakers"] for one in client.get("/collections").json()}
+
+
 def put_policies(client, collection="default", **policies):
     return client.put(f"/collections/{collection}", json=policies).raise_for_status().json()
 

@@ -95,7 +95,7 @@ def invalid(errors: Iterable[Mapping[str, Any]]) -> AppError:
     for error in errors:
         place, *names = (part for part in (*error["loc"], "body") if isinstance(part, str))
         fault = PLAIN_FAULTS.get(error["type"], error["msg"].removeprefix("Value error, "))
-        faults[names[0] if place in ("body", "query") else place] = fault.rstrip(".")
+        faults[names[0] if names and place in ("body", "query") else place] = fault.rstrip(".")
     detail = " ".join(f"{field}: {fault}." for field, fault in faults.items())
     first = next(iter(faults))
     return AppError(Problem.INVALID_REQUEST, detail, **{} if first == "body" else {"field": first})

@@ -48,9 +48,9 @@ def encrypt(
             keyring.load(connection)
             is_under_way = _count(connection, data_keys) > 1
         except AppError as error:
-            error.detail = "The data has another key. Give that in VOICEID_OLD_ENCRYPTION_KEY."
             if not old_key:
-                raise
+                detail = "The data has another key. Give that in VOICEID_OLD_ENCRYPTION_KEY."
+                raise AppError(error.problem, detail) from None
             keyring.master, is_under_way = Cipher(old_key), False
         if not is_under_way:
             keyring.add_key(connection, master)

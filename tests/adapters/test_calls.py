@@ -1,13 +1,11 @@
 """Verdicts on calls, over `/stream` and in Twilio's framing."""
 
 import json
-from base64 import b64encode
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
-from scipy import signal
 from starlette.websockets import WebSocketDisconnect
 from twilio.request_validator import RequestValidator
 from websockets.exceptions import ConnectionClosed
@@ -15,31 +13,10 @@ from websockets.sync.client import connect
 
 from app.services.keys.access import Role
 from app.storage import tables
+from tests.adapters.framing import SID, media, mulaw, opening
 from tests.fixtures.service import services_of
 from tests.stream.test_stream import pcm, stream
-from tests.support import RATE, enroll, eventually, put_policies, refusal, samples, send, wav
-
-SID = "CA" + "0" * 32
-
-
-def mulaw(audio):
-    """Without the header of its WAV file."""
-    narrow = signal.resample_poly(samples(audio) if isinstance(audio, str) else audio, 1, 2)
-    return wav(narrow, 8000, "ULAW")[-len(narrow) :]
-
-
-def media(audio, track="inbound"):
-    for number, start in enumerate(range(0, len(audio), 160)):
-        payload = b64encode(audio[start : start + 160]).decode()
-        fields = {"track": track, "chunk": str(number + 1), "timestamp": str(20 * number)}
-        yield {"event": "media", "streamSid": "MZ0", "media": fields | {"payload": payload}}
-
-
-def opening(sid=SID, **parameters):
-    audio = {"encoding": "audio/x-mulaw", "sampleRate": 8000, "channels": 1}
-    start = {"callSid": sid, "tracks": ["inbound"], "mediaFormat": audio}
-    connected = {"event": "connected", "protocol": "Call", "version": "1.0.0"}
-    return [connected, {"event": "start", "start": start | {"customParameters": parameters}}]
+from tests.support import RATE, enroll, eventually, put_policies, refusal, send
 
 
 @contextmanager

@@ -8,10 +8,14 @@ from fastapi.testclient import TestClient
 from starlette.routing import Mount
 
 from app.services.keys.access import Role
+from tests.adapters.framing import SID
+from tests.adapters.test_calls import call
 from tests.fixtures.service import services_of
-from tests.support import PHRASE, cut, enroll, refusal, send
+from tests.support import PHRASE, add_recording, cut, enroll, phrase, refusal, send
 
 PUBLIC = None
+ID = r"{(id|call|recording|voice|spare_voice)}"
+OTHERS = phrase("john-2"), phrase("stranger-1"), phrase("stranger-2")
 # The least role of every route. A route that is missing here fails the first test.
 RULES = {
     "GET /": PUBLIC,
@@ -31,6 +35,22 @@ RULES = {
     "POST /timeline": Role.IDENTIFY,
     "POST /timeline/text": Role.IDENTIFY,
     "WS /stream": Role.IDENTIFY,
+    "WS /twilio": Role.IDENTIFY,
+    "WS /twilio/": Role.IDENTIFY,
+    "GET /calls/{call}": Role.IDENTIFY,
+    "POST /recordings": Role.ENROLL,
+    "GET /recordings": Role.ENROLL,
+    "GET /recordings/{recording}": Role.ENROLL,
+    "GET /recordings/{recording}/audio": Role.ENROLL,
+    "POST /recordings/{recording}/unlink": Role.ENROLL,
+    "GET /voices": Role.ENROLL,
+    "GET /voices/{voice}/audio": Role.ENROLL,
+    "POST /voices/{voice}/name": Role.ENROLL,
+    "DELETE /voices/{spare_voice}": Role.ADMIN,
+    "DELETE /recordings/{recording}": Role.ADMIN,
+    "POST /opt-outs": Role.ADMIN,
+    "DELETE /opt-outs": Role.ADMIN,
+    "POST /speakers/{id}/merge": Role.ADMIN,
     "POST /speakers": Role.ENROLL,
     "GET /speakers": Role.ENROLL,
     "GET /speakers/{id}": Role.ENROLL,
@@ -66,18 +86,29 @@ def bearer(token):
     return {"Authorization": f"Bearer {token}"} if token else {}
 
 
-def attempt(client, route, token, speaker):
-    """A good request about this speaker. Returns the status and the body."""
+def attempt(client, route, token, ids):
+    """A good request about these things. Returns the status and the body."""
     method, pattern = route.split()
     pattern = pattern.replace("{name:path}", "default" if method == "GET" else "b")
-    path = pattern.format(id=speaker["id"], sample_id=speaker["samples"][0]["id"])
+    path = pattern.format_map(ids)
+    if path.startswith("/twilio"):
+        return {1000: 200, 1008: "refused"}[call(client, key=token or "")], ""
     if method == "WS":
         with client.websocket_connect(f"ws://127.0.0.1{path}") as stream:
             stream.send_json({"encoding": "s16le", "sample_rate": 16000, "key": token})
             message = stream.receive_json()
         return message.get("status", 200), message
-    if method in {"POST", "PUT"} and "collections" not in path:
-        fields = {"name": f"new {speaker['id']}"} if path == "/speakers" else {}
+    bodies = {
+        "unlink": {"voice_id": ids["linked_voice"]},
+        "name": {"name": "named"},
+        "merge": {"other": ids["other"]},
+        "opt-outs": {"name": "gone"},
+    }
+    if (body := bodies.get(path.rpartition("/")[2])) is not None:
+        content = {"json" if method == "POST" else "params": body}
+        reply = client.request(method, path, headers=bearer(token), **content)
+    elif method in {"POST", "PUT"} and "collections" not in path:
+        fields = {"name": f"new {ids['id']}"} if path == "/speakers" else {}
         audio = [PHRASE] * (2 if path == "/compare" else 1)
         if path.endswith("samples"):
             audio.append(cut("linda-3", 1, 2))
@@ -89,53 +120,74 @@ def attempt(client, route, token, speaker):
 
 
 def enroll_target(client):
-    return enroll(client, "linda", PHRASE, cut("linda-3", 1, 2))
+    """The ids of one of everything."""
+    sent = (
+        add_recording(client, one, keep_audio=True, max_false_match_rate=1e-12) for one in OTHERS
+    )
+    first, *more = [(one["id"], one["voices"][0]["voice_id"]) for one in sent]
+    speaker = enroll(client, "linda", PHRASE, cut("linda-3", 1, 2))
+    call(client)
+    return {
+        "id": speaker["id"],
+        "sample_id": speaker["samples"][0]["id"],
+        "other": enroll(client, "other", phrase("linda-2"))["id"],
+        "call": SID,
+        **dict(zip(("recording", "linked_voice"), first, strict=True)),
+        **dict(zip(("voice", "spare_voice"), (voice for _, voice in more), strict=True)),
+    }
+
+
+def as_told(route, status):
+    """Twilio's socket is only closed, whatever the cause."""
+    return "refused" if "twilio" in route else status
 
 
 def test_every_route_has_a_rule(open_client):
-    assert routes_of(open_client()) == RULES.keys()
+    assert routes_of(open_client()) == {re.sub(ID, "{id}", route) for route in RULES}
 
 
 @pytest.mark.parametrize("confinement", [(), ("default", "b")], ids=["free", "confined"])
 @pytest.mark.parametrize("role", Role)
 def test_every_route_against_every_role(client, role, confinement):
-    speaker, token = enroll_target(client), new_key(client, role, *confinement)
+    ids, token = enroll_target(client), new_key(client, role, *confinement)
     for route in GUARDED:
         allowed = list(Role).index(role) >= list(Role).index(RULES[route])
         allowed &= not (confinement and route == "GET /metrics")
-        status, body = attempt(client, route, token, speaker)
-        assert status in ({200, 201, 204} if allowed else {403}), (route, body)
+        status, body = attempt(client, route, token, ids)
+        assert status in ({200, 201, 202, 204} if allowed else {403}), (route, body)
 
 
 def test_a_confined_key_learns_nothing_of_other_collections(client):
-    speaker = enroll_target(client)
-    absent = {"id": "0b9f6c1e-5d0a-4c57-9a53-6f1d2f0c8e41", "samples": [{"id": "none"}]}
+    ids = enroll_target(client)
+    before = client.get("/speakers").json()
+    absent = dict.fromkeys(ids, "0b9f6c1e-5d0a-4c57-9a53-6f1d2f0c8e41")
     token, admin = new_key(client, Role.ADMIN, "elsewhere"), new_key(client)
     for route in GUARDED:
-        status, body = attempt(client, route, token, speaker)
-        assert status == (200 if route in SERVED_TO_ANY_KEY else 404 if "{id}" in route else 403)
+        status, body = attempt(client, route, token, ids)
+        refused = 404 if re.search(ID, route) else 403
+        assert status == (200 if route in SERVED_TO_ANY_KEY else as_told(route, refused))
         assert (status, body) == attempt(client, route, token, absent)
     client.put("/collections/elsewhere", json={}, headers=bearer(token))
-    assert client.get("/collections", headers=bearer(token)).json() == [
-        {"name": "elsewhere", "speakers": 0}
-    ]
+    listed = client.get("/collections", headers=bearer(token)).json()
+    assert [(one["name"], one["speakers"]) for one in listed] == [("elsewhere", 0)]
     assert send(client, "/speakers", PHRASE, name="linda", headers=bearer(token)).status_code == 403
-    assert client.get("/speakers", headers=bearer(admin)).json()["items"] == [speaker]
+    assert client.get("/speakers", headers=bearer(admin)).json() == before
 
 
 def test_every_guarded_route_refuses_missing_wrong_and_revoked_keys(client):
-    speaker, keys = enroll_target(client), services_of(client).keys
+    ids, keys = enroll_target(client), services_of(client).keys
     good, (revoked, revoked_token) = new_key(client), keys.create("old", Role.ADMIN)
     keys.revoke(revoked.id)
     for token in (None, "wrong", good[:-1], good.upper(), "vid__", revoked_token):
-        assert {attempt(client, route, token, speaker)[0] for route in GUARDED} == {401}
+        for route in GUARDED:
+            assert attempt(client, route, token, ids)[0] == as_told(route, 401)
     assert client.get("/nowhere").headers["www-authenticate"] == "Bearer"
 
 
 def test_public_pages_need_no_key_and_lead_nowhere_else(open_client):
     client = open_client(api_key="secret")
     for route in routes_of(client):
-        if RULES[route] is PUBLIC:
+        if RULES.get(route, "guarded") is PUBLIC:
             assert client.get(route.split()[1]).status_code != 401
     for path in ("/docs/%2e%2e/speakers", "/console/%2e%2e/%2e%2e/settings.py", "/health/"):
         assert client.get(path).status_code in {401, 404}

@@ -4,7 +4,19 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
-from tests.support import RATE, clip, cut, enroll, identify, named, refusal, samples, send, wav
+from tests.support import (
+    RATE,
+    clip,
+    cut,
+    enroll,
+    identify,
+    named,
+    refusal,
+    samples,
+    send,
+    sizes,
+    wav,
+)
 
 HEARD = {"seconds", "speech_seconds", "snr_db", "clipping", "bandwidth_hz"}
 
@@ -86,7 +98,7 @@ def test_compare_takes_two_recordings_in_either_order_and_stores_nothing(client)
     )
     assert (same["match"], different["match"]) == (True, False)
     assert (same["score"], same["audio"]) == (swapped["score"], swapped["other_audio"])
-    assert client.get("/collections").json() == [{"name": "default", "speakers": 0}]
+    assert sizes(client) == {"default": 0}
 
 
 def test_channel_and_ranges_pick_one_person_out(pair):

@@ -8,7 +8,19 @@ from hypothesis import strategies as st
 from scipy.signal import resample_poly
 
 from app.storage import speakers
-from tests.support import PHRASE, RATE, clip, cut, enroll, identify, refusal, samples, send, wav
+from tests.support import (
+    PHRASE,
+    RATE,
+    clip,
+    cut,
+    enroll,
+    identify,
+    refusal,
+    samples,
+    send,
+    sizes,
+    wav,
+)
 from training import augment, corpus
 
 NAMES = [
@@ -140,7 +152,7 @@ def test_a_wrong_field_is_named_and_nothing_is_stored(open_client, fields):
     reply = send(client := open_client(), "/speakers", PHRASE, **{"name": "linda"} | fields)
     assert refusal(reply) == (422, "invalid_request")
     assert next(iter(fields)) in reply.json()["detail"]
-    assert client.get("/collections").json() == [{"name": "default", "speakers": 0}]
+    assert sizes(client) == {"default": 0}
 
 
 def test_a_wrong_patch_changes_nothing(open_client):
@@ -162,10 +174,7 @@ def test_collections_are_apart(client):
         404,
         "collection_not_found",
     )
-    assert client.get("/collections").json() == [
-        {"name": "b", "speakers": 1},
-        {"name": "default", "speakers": 1},
-    ]
+    assert sizes(client) == {"b": 1, "default": 1}
 
 
 def test_paging_misses_nobody_while_speakers_come_and_go(client):

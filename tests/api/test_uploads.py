@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import PHRASE, RATE, clip, enroll, identify, refusal, samples, send
+from tests.support import PHRASE, RATE, clip, enroll, identify, refusal, samples, send, sizes
 
 BAD_FILES = {
     "digital_silence.wav": "silent_audio",
@@ -127,7 +127,7 @@ def test_a_form_that_is_cut_short_is_not_half_obeyed(open_client):
         (b"name=collection", b"b"),
     )
     assert refusal(form(client, *parts, end=b"")) == (400, "malformed_request")
-    assert client.get("/collections").json() == [{"name": "default", "speakers": 0}]
+    assert sizes(client) == {"default": 0}
     assert form(client, *parts).json()["collection"] == "b"
 
 

@@ -4,7 +4,7 @@ from tests.support import ROOT
 def test_the_service_and_its_database_keep_their_data_in_named_volumes(compose):
     project = compose()
     services = project["services"]
-    assert set(services) == {"voiceid", "database", "campplus"}
+    assert set(services) == {"voiceid", "worker", "database", "campplus"}
     for service in services.values():
         (volume,) = service["volumes"]
         assert volume["source"] in project["volumes"]
@@ -28,3 +28,10 @@ def test_behind_the_proxy_only_the_proxy_is_published(compose, tmp_path):
     assert services["voiceid"]["deploy"]["replicas"] == 3
     caddyfile = services["proxy"]["volumes"][0]["source"]
     assert (ROOT / caddyfile.removeprefix(f"{tmp_path}/")).is_file()
+
+
+def test_the_assistants_proxy_is_published_only_on_this_machine(compose):
+    services = compose("docker-compose.assistant.yml", VOICEID_API_KEY="secret")["services"]
+    assert [port["host_ip"] for port in services["wyoming"]["ports"]] == ["127.0.0.1"]
+    assert "ports" not in services["whisper"]
+    assert services["wyoming"]["command"] == ["--template={name}: {text}"]

@@ -19,6 +19,8 @@ def write_props(folder):
     (folder / "meeting.srt").write_text(SUBTITLES)
     _write_aac(folder / "meeting.m4a", np.concatenate([samples("linda-2"), samples("stranger-2")]))
     _write_voices(folder / "voices")
+    (folder / "meetings").mkdir()
+    shutil.copy(folder / "meeting.m4a", folder / "meetings")
 
 
 def _write_aac(path, audio):

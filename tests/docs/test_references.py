@@ -38,7 +38,7 @@ def test_the_api_page_lists_exactly_the_calls(open_client):
     paths = open_client().get("/openapi.json").json()["paths"]
     calls = {f"{method.upper()} {path}" for path, methods in paths.items() for method in methods}
     listed = re.findall(r"^\| \[`([A-Z]+ /.*?)`\]", text_of("docs/api.md"), re.MULTILINE)
-    assert set(listed) == calls | {"WS /stream"}
+    assert set(listed) == calls | {"WS /stream", "WS /twilio"}
 
 
 def test_every_error_code_of_the_api_is_explained():

@@ -17,6 +17,12 @@ UNRUN = {
     },
     "docs/engines.md": {"voiceid models pull campplus": DOWNLOADS},
     "docs/export.md": {"voiceid export move.zip": "names the reader's own PostgreSQL server"},
+    "docs/home-assistant.md": {
+        "docker compose -f docker-compose.yml -f docker-compose.assistant.yml up --detach": CONTAINERS,
+        "voiceid wyoming --upstream tcp://127.0.0.1:10300 --template '{name}: {text}'": "never ends",
+        "alias: Remember who spoke": "is for Home Assistant",
+    },
+    "docs/calls.md": {"<Response>": "is for Twilio"},
     "docs/papers.md": {"python -m benchmarks.papers SPEECH": MEASURES},
     "docs/security.md": {"VACUUM FULL;": "is for PostgreSQL's shell"},
     "examples/README.md": {"pip install piper-tts huggingface-hub av": DOWNLOADS},

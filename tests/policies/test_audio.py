@@ -75,7 +75,8 @@ def test_an_upgrade_strands_nobody(open_client, monkeypatch):
     before = identify(client, "linda-3")
     for version in ("next", "the one after"):
         monkeypatch.setattr(registry, "TEMPLATE_VERSION", version)
-        assert services_of(client := open_client()).models.rebuild(None, quiet) == 1
+        client = open_client()
+        assert services_of(client).models.rebuild(None, quiet) == 1
         assert identify(client, "linda-3") == before
 
 
@@ -84,9 +85,10 @@ def test_they_move_between_databases(
     open_client, database_url, stored_bytes, tmp_path, kept_at_first
 ):
     source, target = open_client(data_dir=tmp_path / "old"), open_client(database_url=database_url)
+    file = tmp_path / "a.zip"
     put_policies(target if kept_at_first else source, keep_audio=False)
     enroll(source, "linda", "linda-1")
-    services_of(source).exporter.export(COMMAND_LINE, file := tmp_path / "a.zip", None, quiet)
+    services_of(source).exporter.export(COMMAND_LINE, file, None, quiet)
     with zipfile.ZipFile(file) as archive:
         assert any(name.endswith(".flac") for name in archive.namelist()) == kept_at_first
     services_of(target).importer.import_(COMMAND_LINE, file, quiet)

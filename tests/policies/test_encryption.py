@@ -51,7 +51,7 @@ def fill(client):
     with services.database.read() as connection:
         (entry,) = embeddings.of_sample(connection, linda["samples"][0]["id"])
     voiceprint = services.galleries.live("default", services.registry.get()).gallery._matrix
-    return [*SECRETS, entry.vectors[:32], voiceprint.bands[0, 0].tobytes()[:32]]
+    return [*SECRETS, entry.vectors[200:216], voiceprint.bands[0, 0].tobytes()[200:216]]
 
 
 def test_nothing_sealed_can_be_read_in_the_bytes(start, stored_bytes):
@@ -63,7 +63,7 @@ def test_nothing_sealed_can_be_read_in_the_bytes(start, stored_bytes):
 
 def test_an_existing_database_is_encrypted_and_its_key_changed(start, encrypt, stored_bytes):
     secrets = fill(stale := start())
-    assert all(secret in stored_bytes() for secret in secrets)
+    assert not [secret for secret in secrets if secret not in stored_bytes()]
     expected = identify(stale, "linda-2"), stale.get("/recordings").json()
     with pytest.raises(AppError, match="voiceid encrypt"):
         start(KEY)

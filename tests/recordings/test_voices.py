@@ -1,7 +1,6 @@
 """Linking voices across recordings, naming them, and undoing a link."""
 
 import io
-from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -19,7 +18,9 @@ from tests.support import (
     put_policies,
     refusal,
     samples,
+    send,
     wav,
+    when_ended,
 )
 
 
@@ -126,9 +127,8 @@ def test_two_voices_of_one_recording_are_never_linked(open_client, meetings):
 
 def test_two_workers_make_one_voice_of_a_newcomer(open_client, database_url):
     replicas = [open_client(database_url=database_url, recording_threads=2) for _ in range(2)]
-    with ThreadPoolExecutor(4) as pool:
-        found = pool.map(add_recording, replicas * 2, ["linda-2"] * 4)
-        assert len({id_ for recording in found for id_ in voice_ids(recording)}) == 1
+    accepted = [send(replica, "/recordings", "linda-2").json() for replica in replicas * 2]
+    assert len({id_ for one in accepted for id_ in voice_ids(when_ended(replicas[0], one))}) == 1
 
 
 def test_an_excerpt_is_at_most_30_seconds(open_client):

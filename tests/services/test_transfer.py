@@ -132,7 +132,9 @@ def test_empty_collections_travel_too(client, open_client, tmp_path):
     client.put("/collections/spare", json={})
     export(client, tmp_path / "a.zip")
     load(other := open_client(data_dir=tmp_path / "other"), tmp_path / "a.zip")
-    assert other.get("/collections/spare").json() == {"name": "spare", "speakers": 0}
+    assert (
+        other.get("/collections/spare").json().items() >= {"name": "spare", "speakers": 0}.items()
+    )
 
 
 def test_an_export_of_nobody_replaces_no_file(client, tmp_path):

@@ -26,9 +26,9 @@ def test_a_collection_exists_from_put_or_enrollment_until_delete(client):
     assert [put(client, "empty").status_code for _ in range(2)] == [201, 200]
     assert identify(client, "linda-3", collection="empty")["candidates"] == []
     linda = enroll(client, "linda", "linda-3", collection="home")
-    assert put(client, "home").json() == {"name": "home", "speakers": 1}
+    assert put(client, "home").json().items() >= {"name": "home", "speakers": 1}.items()
     client.delete(f"/speakers/{linda['id']}")
-    assert client.get("/collections/home").json() == {"name": "home", "speakers": 0}
+    assert client.get("/collections/home").json().items() >= {"name": "home", "speakers": 0}.items()
     assert client.delete("/collections/home").status_code == 204
     assert sizes(client) == {"default": 0, "empty": 0}
 
