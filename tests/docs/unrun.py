@@ -1,6 +1,8 @@
 """The examples that no test runs, by page and first line, each with the reason."""
 
 CONTAINERS = "needs a container engine; tests/deployment runs the commands inside the image"
+COMPOSE = "docker compose -f docker-compose.yml"
+ENDLESS = "runs until it is stopped; tests/adapters speaks to it"
 DOWNLOADS = "downloads from the internet"
 MEASURES = "needs speech that is not in the repository, and minutes"
 
@@ -18,8 +20,8 @@ UNRUN = {
     "docs/engines.md": {"voiceid models pull campplus": DOWNLOADS},
     "docs/export.md": {"voiceid export move.zip": "names the reader's own PostgreSQL server"},
     "docs/home-assistant.md": {
-        "docker compose -f docker-compose.yml -f docker-compose.assistant.yml up --detach": CONTAINERS,
-        "voiceid wyoming --upstream tcp://127.0.0.1:10300 --template '{name}: {text}'": "never ends",
+        f"{COMPOSE} -f docker-compose.assistant.yml up --detach": CONTAINERS,
+        "voiceid wyoming --upstream tcp://127.0.0.1:10300 --template '{name}: {text}'": ENDLESS,
         "alias: Remember who spoke": "is for Home Assistant",
     },
     "docs/calls.md": {"<Response>": "is for Twilio"},

@@ -14,7 +14,7 @@ from app.services.keys.access import COMMAND_LINE
 from app.storage import events
 from tests.fixtures.databases import postgres_programs
 from tests.fixtures.service import services_of
-from tests.support import ROOT, enroll, identify, named
+from tests.support import ROOT, enroll, identify, named, refusal, send
 
 FIRST = ROOT / "tests/data/version-1"
 FIRST_KEY = "vid_0675106499ec_b4753a603e6fca72117b2c56951da61dd88626c4fbc86068"
@@ -80,6 +80,14 @@ def check_speakers(client, recorded):
     assert named(client, "john-3").startswith("john")
 
 
+def check_later_features(client, record):
+    """From version 2 on: policies, opt-outs, recordings, and a speaker with no audio above."""
+    for path, old in record.get("pages", {}).items():
+        assert old.items() <= client.get(path).json().items()
+    for name in record.get("opted_out", []):
+        assert refusal(send(client, "/speakers", "john-3", name=name)) == (409, "opted_out")
+
+
 def check_database(client, record_file):
     record = json.loads(record_file.read_text())
     client.headers["Authorization"] = f"Bearer {record['key']}"
@@ -87,6 +95,7 @@ def check_database(client, record_file):
     with services_of(client).database.read() as connection:
         assert len(list(events.trail(connection))) == record["events"]
     check_speakers(client, record["speakers"])
+    check_later_features(client, record)
 
     for collection in ("a/\u200bb", "\u3164"):
         enroll(client, "newcomer", "john-3", collection=collection)
@@ -114,4 +123,19 @@ def test_an_old_postgresql_database_opens_whole(open_client, postgres, folder):
 
 def test_an_old_archive_imports_whole(client, folder):
     import_archive(client, folder)
-    check_speakers(client, json.loads((folder / "sqlite.json").read_text())["speakers"])
+    record = json.loads((folder / "sqlite.json").read_text())
+    check_speakers(client, record["speakers"])
+    check_later_features(client, record)
+
+
+def test_an_old_encrypted_database_and_archive_open(open_client, tmp_path):
+    folder, key = ROOT / "tests/data/version-2/encrypted", "A" * 43
+    (tmp_path / "old").mkdir()
+    shutil.copy(folder / "voiceid.db", tmp_path / "old")
+    old, new = (
+        open_client(data_dir=tmp_path / name, encryption_key=key) for name in ("old", "new")
+    )
+    import_archive(new, folder)
+    for client in (old, new):
+        assert client.get("/speakers").json()["items"][0]["metadata"] == {"team": "support"}
+        assert identify(client, "linda-3")["candidates"][0]["name"] == "linda"
