@@ -50,11 +50,8 @@ SEARCH_PROBLEMS = (
     Problem.TOO_MANY_FAILURES,
 )
 WRITE_PROBLEMS = (Problem.STORAGE_FULL, Problem.OVERLOADED)
-BARE_BODY = {
-    "requestBody": {
-        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
-    }
-}
+BYTES = {"schema": {"type": "string", "format": "binary"}}
+BARE_BODY = {"requestBody": {"content": {"application/octet-stream": BYTES}}}
 
 
 def refusals(*problems: Problem) -> dict[int | str, dict[str, Any]]:
@@ -63,7 +60,8 @@ def refusals(*problems: Problem) -> dict[int | str, dict[str, Any]]:
 
 
 def binary(media_type: str) -> dict[int | str, dict[str, Any]]:
-    return {200: {"content": {media_type: {"schema": {"type": "string", "format": "binary"}}}}}
+    """Client generators know bytes only under the general type, so that is listed too."""
+    return {200: {"content": dict.fromkeys(("application/octet-stream", media_type), BYTES)}}
 
 
 def complete_schema(app: FastAPI) -> None:

@@ -8,6 +8,7 @@ from app.audio.vad import Mask
 from app.diarization.activity import Channel
 from app.diarization.resegmentation import Segment
 from app.diarization.segmentation import MAX_PAUSE_FRAMES
+from app.engines.neural.engine import MARGIN_FRAMES
 from app.engines.pieces import evenly_spaced
 from app.features.frames import FRAMES_PER_SECOND
 
@@ -45,9 +46,10 @@ def one_at_a_time(turns: Iterable[Segment]) -> list[Segment]:
 
 def gathered(segments: Sequence[Segment], channels: Sequence[Channel], speech: Mask) -> Recording:
     """The audio of the segments, or pieces from all over it if that is much."""
+    turns = [_with_pause(turn, speech) for turn in joined(segments)]
     pieces = [
         (turn.channel, start, min(start + PIECE_FRAMES, turn.stop))
-        for turn in joined(segments)
+        for turn in turns
         for start in range(turn.start, turn.stop, PIECE_FRAMES)
     ]
     share = min(1, MAX_GATHERED_FRAMES / sum(stop - start for _, start, stop in pieces))
@@ -57,3 +59,9 @@ def gathered(segments: Sequence[Segment], channels: Sequence[Channel], speech: M
             for c, start, stop in evenly_spaced(pieces, round(share * len(pieces)))
         ]
     )
+
+
+def _with_pause(turn: Segment, speech: Mask) -> Segment:
+    """The networks were trained on speech with its pauses, and score lower without them."""
+    after = speech[turn.channel, turn.stop : turn.stop + MARGIN_FRAMES]
+    return replace(turn, stop=turn.stop + int(after.argmax() if after.any() else len(after)))

@@ -8,6 +8,7 @@ from typing import Literal, get_args
 from sqlalchemy import Connection, bindparam, func, select
 
 from app.storage.tables import collections, events
+from voiceid.answers import Policies
 
 Change = Literal["enrolled", "heard", "changed", "deleted", "imported"]  # what galleries follow
 Action = Literal[
@@ -23,10 +24,11 @@ Action = Literal[
 ]
 
 BATCH_SIZE = 5000
-_LATEST = select(
+_STATE = select(
     select(func.coalesce(func.max(events.c.revision), 0))
     .where(events.c.collection == bindparam("collection"))
-    .scalar_subquery()
+    .scalar_subquery(),
+    collections.c.policies,
 ).where(collections.c.name == bindparam("collection"))
 
 
@@ -55,9 +57,17 @@ def record_each(
         connection.execute(events.insert(), rows)
 
 
+def latest_state(connection: Connection, collection: str) -> tuple[int | None, Policies]:
+    """All that a search needs to ask. There is no revision if there is no such collection."""
+    revision, policies = connection.execute(_STATE, {"collection": collection}).first() or (
+        None,
+        {},
+    )
+    return revision, Policies(**policies)
+
+
 def latest_revision(connection: Connection, collection: str) -> int | None:
-    """None if there is no such collection, so that a search needs no other query to know."""
-    return connection.execute(_LATEST, {"collection": collection}).scalar()
+    return latest_state(connection, collection)[0]
 
 
 def changed_since(connection: Connection, collection: str, revision: int) -> list[str]:

@@ -288,7 +288,7 @@ def repeat_sample(text):
 @pytest.mark.parametrize(
     ("change", "words"),
     [
-        (edit("manifest.json", version=2, speakers="moved"), "newer voiceid"),
+        (edit("manifest.json", version=3, speakers="moved"), "newer voiceid"),
         (edit("manifest.json", format="other"), "format"),
         (edit("manifest.json", speakers=["../../outside"]), "speakers.0"),
         (edit("manifest.json", collections=[{"name": "a\0"}]), "control characters"),

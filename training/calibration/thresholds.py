@@ -16,7 +16,7 @@ from app.scoring.similarity import Similarity
 from training.calibration.scores import Enrolled, Scores
 
 # The shares of one person's speech that may be taken for another's: refused, and only flagged.
-WRONGLY_REFUSED = 0.015  # the simulated rooms differ more than most real sessions
+WRONGLY_REFUSED = 0.02  # the simulated rooms differ more than most real sessions
 WRONGLY_FLAGGED = 0.01
 WRONGLY_DUPLICATE = 0.01  # of pairs of different people, in the most alike population
 BEST_REPEAT = 0.9  # on the scale of similarity: what the best of 100 people reach with themselves

@@ -76,9 +76,12 @@ class LiveGallery:
             self._revision = latest or 0
         return latest is not None
 
-    def complete(self) -> None:
-        """Catch up and build the missing voiceprints, or say how long that will take."""
-        if not self.catch_up():
+    def complete(self, revision: int | None = None) -> None:
+        """Catch up and build the missing voiceprints, or say how long that will take.
+
+        If the gallery is at `revision`, the database is not asked for a later one.
+        """
+        if revision != self._revision and not self.catch_up():
             raise collection_not_found(self._collection)
         if not self._lacking:
             return

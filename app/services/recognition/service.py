@@ -1,7 +1,7 @@
 """Identifying, verifying and comparing voices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from app.audio.recording import Recording
@@ -19,7 +19,7 @@ from app.services.recognition.verifications import record_verification, require_
 from app.services.speakers.activity import MatchLog
 from app.services.speakers.service import find_speaker, speaker_not_found
 from app.services.validation import DEFAULT_COLLECTION, TextValidator
-from app.storage import collections, speakers
+from app.storage import events, speakers
 from app.storage.database import Database
 from app.storage.speakers import StoredSpeaker
 from voiceid.answers import (
@@ -42,6 +42,7 @@ class Scope:
     among: Sequence[str] | None
     max_false_match_rate: float
     policies: Policies
+    revision: int | None  # of the collection, when the request began
 
 
 @dataclass(frozen=True)
@@ -82,13 +83,14 @@ class RecognitionService:
         collection = self.validator.collection(collection)
         caller.require_collection(collection)
         with self.database.read() as connection:
-            policies = collections.policies_of(connection, collection)
+            revision, policies = events.latest_state(connection, collection)
         return Scope(
             self.registry.get(engine),
             collection,
             None if among is None else [self.validator.name(name) for name in among],
             max_false_match_rate or policies.max_false_match_rate or self.max_false_match_rate,
             policies,
+            revision,
         )
 
     def prepare(self, scope: Scope) -> None:
@@ -104,13 +106,13 @@ class RecognitionService:
         return next(iter(ids)) if ids and len(ids) == 1 else None
 
     def search(self, scope: Scope, query: Query, top_k: int, tries: int = 1) -> Decision:
-        """Search the collection as it stands now."""
+        """Search the collection as it stood when the scope was made, or later."""
         with self.metrics.stage("embed"):
             query.in_band(query.band)
         with self.metrics.stage("search"):
             live = self.galleries.live(scope.collection, scope.recognizer)
             ids, absent = self._ids(scope)
-            live.complete()
+            live.complete(scope.revision)
             found = live.gallery.search(query, top_k, ids)
         matches = [match.after(tries) for match in found.matches]
         candidates = [Candidate.model_validate(match) for match in matches]
@@ -121,9 +123,12 @@ class RecognitionService:
         return Decision(candidates[0], candidates, skipped)
 
     def search_part(self, scope: Scope, query: Query, top_k: int) -> Decision:
-        """Search for one voice of a longer recording, which a mere grunt must not fail."""
+        """Search for one voice of a longer recording, which a mere grunt must not fail.
+
+        Such work takes time, so the collection is searched as it stands now.
+        """
         try:
-            return self.search(scope, query, top_k)
+            return self.search(replace(scope, revision=None), query, top_k)
         except AppError as error:
             if error.problem is not Problem.TOO_LITTLE_SPEECH:
                 raise
