@@ -4,7 +4,7 @@ OWN_UV := $(filter .venv-uv/%,$(UV))
 DATA ?= ../shared
 BENCH := .venv-bench
 BIN := .venv/bin
-INSTALL = $(UV) pip install --quiet --python $(@D) --constraint requirements.lock
+INSTALL = $(UV) pip install --quiet --compile-bytecode --python $(@D) --constraint requirements.lock
 SOURCES := pyproject.toml requirements.lock
 
 .PHONY: run install test soak bench lint lock
@@ -49,7 +49,7 @@ lock: | $(OWN_UV)
 
 $(BENCH)/installed: pyproject.toml $(wildcard benchmarks/*.txt) $(BENCH)/pyvenv.cfg | $(OWN_UV)
 	@echo "Installing the peers in $(BENCH). The first time takes a few minutes."
-	$(UV) pip install --quiet --python $(BENCH) --editable '.[plots]' \
+	$(UV) pip install --quiet --compile-bytecode --python $(BENCH) --editable '.[plots]' \
 		--requirements benchmarks/requirements.txt --overrides benchmarks/overrides.txt
 	$(UV) pip install --quiet --python $(BENCH) --no-deps resemblyzer
 	@touch $@

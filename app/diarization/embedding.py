@@ -25,6 +25,8 @@ CHANGE_THRESHOLD = 0.3
 MIN_REGION_FRAMES = 15  # on each side of a change
 SUBSEGMENTS_A_STEP = 8
 
+type Sparse = scipy.sparse.csr_array  # an alias is lazy, so that a start does not load it
+
 
 @dataclass(frozen=True)
 class Subsegments:
@@ -36,7 +38,7 @@ class Subsegments:
     regions: Indices
     overlapped: Mask
     embeddings: Floats
-    activations: scipy.sparse.csr_array  # of each chunk's local speakers, chunk after chunk
+    activations: Sparse  # of each chunk's local speakers, chunk after chunk
 
     def __len__(self) -> int:
         return len(self.starts)
