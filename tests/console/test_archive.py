@@ -10,9 +10,8 @@ def upload(name, content):
     return {"name": name, "mimeType": "application/octet-stream", "buffer": content}
 
 
-def test_a_recording_is_added_and_its_voice_played_named_and_unlinked(start_server, visit):
-    server = start_server()
-    add_recording(server.client, "linda-1", name=MARKUP)
+def test_a_recording_is_added_and_its_voice_played_named_and_unlinked(server, visit, collection):
+    add_recording(server.client, "linda-1", name=MARKUP, collection=collection)
     page = visit(server.url)
     go(page, "Archive")
     page.get_by_label("Keep the audio").check()
@@ -41,10 +40,9 @@ def test_a_recording_is_added_and_its_voice_played_named_and_unlinked(start_serv
     expect(page.get_by_role("list", name="Recordings").get_by_role("listitem")).to_have_count(1)
 
 
-def test_policies_consent_and_opting_out(start_server, visit):
-    server = start_server()
-    put_policies(server.client, max_failed_verifications=5)
-    enroll(server.client, "Linda", "linda-3", consent=MARKUP)
+def test_policies_consent_and_opting_out(server, visit, collection):
+    put_policies(server.client, collection, max_failed_verifications=5)
+    enroll(server.client, "Linda", "linda-3", consent=MARKUP, collection=collection)
     page = visit(server.url)
     go(page, "Speakers")
     press(page, "Policies")
@@ -55,7 +53,7 @@ def test_policies_consent_and_opting_out(start_server, visit):
     page.get_by_role("link", name="Linda").click()
     expect(page.get_by_text("audio not kept")).to_be_visible()
     expect(page.get_by_text(MARKUP)).to_be_visible()
-    policies = server.client.get("/collections/default").json()
+    policies = server.client.get(f"/collections/{collection}").json()
     assert (policies["require_consent"], policies["max_failed_verifications"]) == (True, 5)
 
     press(page, "Opt out")
@@ -72,4 +70,5 @@ def test_policies_consent_and_opting_out(start_server, visit):
     page.locator("input[type=file]").set_input_files([upload("a.wav", conversation("linda-3"))])
     press(page, "Enroll")
     expect(heading(page, "Linda")).to_be_visible()
-    assert server.client.get("/speakers").json()["items"][0]["consent"]["text"] == "Aloud"
+    (linda,) = server.client.get("/speakers", params={"collection": collection}).json()["items"]
+    assert linda["consent"]["text"] == "Aloud"

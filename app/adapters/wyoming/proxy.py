@@ -68,11 +68,11 @@ class Proxy:
     async def answer(self, transcript: Event, speaker: Candidate | None) -> Event:
         if self.known_only and not speaker:
             return Error("The speaker is not known.", "unknown-speaker").event()
-        name, text = speaker.name if speaker else None, transcript.data["text"]
+        name, text = speaker.name if speaker else None, transcript.data["text"].strip()
         if self.webhook:
             rate = speaker.false_match_rate if speaker else None
             await self._notify(self.webhook, {"name": name, "false_match_rate": rate, "text": text})
-        filled = self.template.fill(name, text) if text.strip() else text
+        filled = self.template.fill(name, text) if text else text
         return Event(transcript.type, transcript.data | {"text": filled})
 
     async def _notify(self, url: str, message: dict[str, object]) -> None:

@@ -20,7 +20,13 @@ const ROUTES = [
   { path: "enroll", label: "Enroll", role: "enroll", page: enrollView },
   { path: "speakers", label: "Speakers", role: "enroll", page: speakersView, detail: speakerView },
   { path: "timeline", label: "Timeline", role: "identify", page: timelineView },
-  { path: "recordings", label: "Archive", role: "enroll", page: recordingsView, detail: recordingView },
+  {
+    path: "recordings",
+    label: "Archive",
+    role: "enroll",
+    page: recordingsView,
+    detail: recordingView,
+  },
   { path: "live", label: "Live", role: "identify", page: liveView },
 ];
 

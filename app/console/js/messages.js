@@ -48,7 +48,10 @@ const MESSAGES = {
     "This collection does not exist",
     "Enroll someone to create it, or choose another in Settings, at the top right.",
   ],
-  collection_name_taken: ["A collection has a name that looks the same", "Choose it from the list, or type another name."],
+  collection_name_taken: [
+    "A collection has a name that looks the same",
+    "Choose it from the list, or type another name.",
+  ],
   speaker_not_found: ["This speaker is not enrolled", "Someone may have deleted them."],
   sample_not_found: ["This sample is already deleted", "Reload the page to see the others."],
   last_sample: ["A speaker needs at least one sample", "Add another before you delete this one."],

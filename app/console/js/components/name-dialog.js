@@ -15,6 +15,9 @@ export function openNameDialog(voiceId) {
     body: [field("Name", name), consent.element, h("p.hint", EFFECT)],
     action: "Name this voice",
     submit: () =>
-      session.api.post(`voices/${voiceId}/name`, { name: name.value, consent: consent.input.value }),
+      session.api.post(`voices/${voiceId}/name`, {
+        name: name.value,
+        consent: consent.input.value,
+      }),
   });
 }

@@ -2,9 +2,6 @@ import { button, h } from "../dom.js";
 import { session } from "../session.js";
 import { StatusRegion } from "./status-region.js";
 
-const PAGE_SIZE = 25;
-const MOST_RELOADED = 1000;
-
 /** A list of a collection's things, which can be read again without losing its length. */
 export function pagedList({ view, path, label, row, empty }) {
   const status = new StatusRegion(view);
@@ -13,20 +10,28 @@ export function pagedList({ view, path, label, row, empty }) {
   const list = h("ul.rows", { "aria-label": label });
   const more = button("button", showMore, "Show more");
   const content = h("div.stack", list, more);
-  let limit = PAGE_SIZE;
+  let numPages = 1;
   let items = [];
 
   async function read(signal) {
-    const page = await session.api.get(path, { collection: session.scope.collection, limit }, signal);
-    ({ items } = page);
+    const { api, scope } = session;
+    const pages = [];
+    let cursor = null;
+    do {
+      pages.push(await api.get(path, { collection: scope.collection, cursor }, signal));
+      cursor = pages.at(-1).next_cursor;
+    } while (cursor && pages.length < numPages);
+    items = pages.flatMap((page) => page.items);
     const wanted = items.map((item) => JSON.stringify(item));
-    for (const [key, element] of rows) if (!wanted.includes(key) && rows.delete(key)) element.remove();
+    for (const [key, element] of rows)
+      if (!wanted.includes(key) && rows.delete(key)) element.remove();
     wanted.forEach((key, index) => {
       if (!rows.has(key)) rows.set(key, row(items[index]));
-      if (list.children[index] !== rows.get(key)) list.insertBefore(rows.get(key), list.children[index]);
+      if (list.children[index] !== rows.get(key))
+        list.insertBefore(rows.get(key), list.children[index]);
     });
-    more.hidden = !page.next_cursor || limit >= MOST_RELOADED;
-    return page.total ? content : empty;
+    more.hidden = !cursor;
+    return items.length ? content : empty;
   }
 
   const load = () => status.run("Loading…", read);
@@ -38,7 +43,7 @@ export function pagedList({ view, path, label, row, empty }) {
   }
 
   function showMore() {
-    limit = Math.min(2 * limit, MOST_RELOADED);
+    numPages += 1;
     refresh();
   }
 

@@ -15,7 +15,12 @@ export async function openPoliciesDialog() {
   const number = (name, limits) =>
     h("input", { type: "number", name, value: policies[name], placeholder: "None", ...limits });
   const checkbox = (name) => h("input", { type: "checkbox", name, checked: policies[name] });
-  const rate = number("max_false_match_rate", { min: 0, max: 1, step: "any", placeholder: "The service's" });
+  const rate = number("max_false_match_rate", {
+    min: 0,
+    max: 1,
+    step: "any",
+    placeholder: "The service's",
+  });
   const days = number("retention_days", { min: 0, step: "any" });
   const failures = number("max_failed_verifications", { min: 1 });
   const keepAudio = checkbox("keep_audio");

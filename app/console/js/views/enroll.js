@@ -36,7 +36,11 @@ export function enrollView(view) {
   async function submit(overrides) {
     const { files } = audio;
     if (!files.length) throw new Problem("no_audio");
-    const speaker = await saveVoice(files, { name: name.value, consent: consent.input.value, ...overrides });
+    const speaker = await saveVoice(files, {
+      name: name.value,
+      consent: consent.input.value,
+      ...overrides,
+    });
     audio.remove(files);
     name.value = consent.input.value = "";
     view.notify(nameOf(speaker), " is enrolled.");

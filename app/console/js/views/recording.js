@@ -27,7 +27,8 @@ export function recordingView(view, id) {
     }
     if (recording.error) return [heading(recording), h("section.card", progressOf(recording))];
     if (recording.keep_audio) file ??= await api.file(`${path}/audio`, recording.name);
-    const transcript = recording.has_transcript && (await api.file(`${path}?format=transcript`, ""));
+    const transcript =
+      recording.has_transcript && (await api.file(`${path}?format=transcript`, ""));
     const { seconds } = recording.audio;
     const voices = voicesWithTurns(recording);
     const chart = new TimelineChart({ voices, file, seconds, signal, actionFor });
@@ -36,7 +37,8 @@ export function recordingView(view, id) {
       h(
         "div.stack",
         h("section.card", chart.element),
-        transcript && h("section.card.stack", h("h2", "Transcript"), h("pre", await readable(transcript))),
+        transcript &&
+          h("section.card.stack", h("h2", "Transcript"), h("pre", await readable(transcript))),
       ),
     ];
   }
@@ -52,7 +54,12 @@ export function recordingView(view, id) {
 
   function actionFor({ voice_id: voiceId, speaker, label }) {
     const action = (text, open) =>
-      button("button.small", async () => (await open()) && load(), text, h("span.visually-hidden", ` ${label}`));
+      button(
+        "button.small",
+        async () => (await open()) && load(),
+        text,
+        h("span.visually-hidden", ` ${label}`),
+      );
     const unlink = () =>
       openDialog({
         title: "Is this someone else?",
@@ -60,7 +67,12 @@ export function recordingView(view, id) {
         action: "Unlink",
         submit: () => api.post(`${path}/unlink`, { voice_id: voiceId }),
       });
-    return voiceId && [!speaker && action("Name", () => openNameDialog(voiceId)), action("Unlink", unlink)];
+    return (
+      voiceId && [
+        !speaker && action("Name", () => openNameDialog(voiceId)),
+        action("Unlink", unlink),
+      ]
+    );
   }
 
   function erase() {
@@ -85,8 +97,11 @@ async function readable(transcript) {
   const text = await transcript.text();
   if (!transcript.type.includes("json")) return text;
   const parsed = JSON.parse(text);
-  const segments = parsed.segments ?? parsed.transcription ?? parsed.chunks ?? parsed.words ?? parsed;
+  const segments =
+    parsed.segments ?? parsed.transcription ?? parsed.chunks ?? parsed.words ?? parsed;
   const line = ({ start, speaker, text, word }) =>
-    [Number.isFinite(start) && clock(start), speaker && `${speaker}:`, (text ?? word)?.trim()].filter(Boolean).join(" ");
+    [Number.isFinite(start) && clock(start), speaker && `${speaker}:`, (text ?? word)?.trim()]
+      .filter(Boolean)
+      .join(" ");
   return segments.map(line).join("\n");
 }

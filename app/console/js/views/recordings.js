@@ -45,7 +45,8 @@ export function recordingsView(view) {
     await recordings[how]();
     await voices[how](); // second, or it could miss the voices of the last one to end
     clearTimeout(timer);
-    if (!view.signal.aborted && recordings.items().some(isPending)) timer = setTimeout(refresh, POLL_MS);
+    if (!view.signal.aborted && recordings.items().some(isPending))
+      timer = setTimeout(refresh, POLL_MS);
   }
 
   async function add(files) {
@@ -90,7 +91,10 @@ export function recordingsView(view) {
 function recordingRow(recording) {
   const { id, name, voices, status } = recording;
   const labels = voices.map(({ label }, index) => [index > 0 && ", ", h("bdi", label)]);
-  const facts = status === "done" ? h("p.hint", date(recording.created_at), " · ", labels) : progressOf(recording);
+  const facts =
+    status === "done"
+      ? h("p.hint", date(recording.created_at), " · ", labels)
+      : progressOf(recording);
   const summary = h("div.grow", h("strong", h("bdi", name)), facts);
   return h("li", h("a", { href: `#/recordings/${id}` }, summary, icon("forward")));
 }
@@ -100,7 +104,10 @@ function voiceRow(voice, signal, onNamed) {
   const player = h("div");
   async function play() {
     try {
-      const audio = audioPlayer(await session.api.file(`voices/${voice.id}/audio`, "The voice"), signal);
+      const audio = audioPlayer(
+        await session.api.file(`voices/${voice.id}/audio`, "The voice"),
+        signal,
+      );
       setChildren(player, audio);
       await audio.play().catch(() => {}); // it then waits for its own button
     } catch (problem) {
@@ -119,7 +126,11 @@ function voiceRow(voice, signal, onNamed) {
         link && h("p.hint", link, ` at ${clock(longest.start)}`),
       ),
       player,
-      h("div.actions", voice.has_audio && button("button.small", play, "Play"), button("button.small", name, "Name")),
+      h(
+        "div.actions",
+        voice.has_audio && button("button.small", play, "Play"),
+        button("button.small", name, "Name"),
+      ),
     ),
   );
 }

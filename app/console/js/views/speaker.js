@@ -97,7 +97,11 @@ class Profile {
       h("h2", { tabindex: -1 }, count(samples.length, "sample")),
       this.#adviceOn(null),
       h("ul.rows", { "aria-label": "Samples" }, samples.map(this.#sampleRow, this)),
-      consent && [h("h2", "Consent"), h("p", h("bdi", consent.text)), h("p.hint", date(consent.recorded_at))],
+      consent && [
+        h("h2", "Consent"),
+        h("p", h("bdi", consent.text)),
+        h("p.hint", date(consent.recorded_at)),
+      ],
       Object.keys(metadata).length > 0 && [
         h("h2", "Metadata"),
         h("pre", JSON.stringify(metadata, null, 2)),
@@ -119,7 +123,11 @@ class Profile {
       h(
         "div.grow",
         h("strong", h("bdi", name)),
-        h("p.hint", `${date(sample.created_at)} · ${audioSummary(sample)}`, !sample.has_audio && " · audio not kept"),
+        h(
+          "p.hint",
+          `${date(sample.created_at)} · ${audioSummary(sample)}`,
+          !sample.has_audio && " · audio not kept",
+        ),
         this.#adviceOn(sample.id),
       ),
       all.length > 1 &&

@@ -93,7 +93,13 @@ function result(answer, file, signal) {
     "div.stack",
     h("div", h("h2.truncate", h("bdi", file.name)), h("p.hint", facts.join(" · "))),
     chart.element,
-    h("p.hint", overlapNote(answer, voices.flatMap(({ turns }) => turns))),
+    h(
+      "p.hint",
+      overlapNote(
+        answer,
+        voices.flatMap(({ turns }) => turns),
+      ),
+    ),
     skippedNotice(answer.skipped),
     advice,
   );
