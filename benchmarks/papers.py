@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 
 from app.cli.output import progress
 from app.evaluation.evaluate import evaluate, load_engines
-from app.evaluation.metrics import Counts, bootstrap
+from app.evaluation.metrics import Weights, bootstrap
 from app.evaluation.plots import draw
 from app.evaluation.report import METRICS, EngineReport, Report
 from app.services.intake import audio_limits
@@ -134,7 +134,7 @@ def lead(better: EngineReport, worse: EngineReport) -> str:
     trials = np.array([sum(c.count for c in better.confusions if c.speaker == s) for s in speakers])
     gaps = np.array([better.rate_by_speaker[s] - worse.rate_by_speaker[s] for s in speakers])
 
-    def points(counts: Counts) -> dict[str, float]:
+    def points(counts: Weights) -> dict[str, float]:
         return {"lead": round(100 * np.average(gaps, weights=counts * trials), 9)}
 
     gap = bootstrap(points, len(speakers))["lead"]

@@ -33,7 +33,7 @@ class MatchLog:
             self._timer, ids, self._ids = None, self._ids, set()
         try:
             for batch in batched(ids, speakers.BATCH_SPEAKERS, strict=False):
-                with self._database.write(use_reserve=True) as connection:
+                with self._database.write() as connection:
                     speakers.mark_active(connection, batch)
         except AppError:
             with self._lock:
