@@ -9,9 +9,9 @@ import time
 from collections import Counter, defaultdict
 from itertools import product
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
-from benchmarks.accuracy import row, tool
+from benchmarks.accuracy import row
+from benchmarks.conversations import made_conversations
 from benchmarks.enrolled import run
 from benchmarks.servers import Server
 
@@ -40,22 +40,11 @@ def shared_seconds(recording: dict, rttm: Path) -> Counter[tuple[str, str]]:
 
 def linking(server: Server, engine: str, data: Path) -> None:
     """With nobody enrolled. A voice is the person whom it shares most time with, and vice versa."""
-    speech, seen, people = data / "speech", defaultdict(set), defaultdict(set)
+    seen, people = defaultdict(set), defaultdict(set)
     returns = []
-    with TemporaryDirectory() as talks:
-        tool(
-            data,
-            "conversations.py",
-            "make",
-            speech / "talkers",
-            speech / "turns",
-            talks,
-            "--half=test",
-        )
-        for rttm in sorted(
-            [*Path(talks).glob("meeting*.rttm"), *Path(talks).glob("broadcast*.rttm")]
-        ):
-            audio = next(path for path in Path(talks).glob(f"{rttm.stem}.*") if path != rttm)
+    with made_conversations(data) as talks:
+        for rttm in sorted([*talks.glob("meeting*.rttm"), *talks.glob("broadcast*.rttm")]):
+            audio = next(path for path in talks.glob(f"{rttm.stem}.*") if path != rttm)
             recording = when_done(server, server.post("/recordings", audio).json()["id"])
             spoken: Counter[str] = Counter()
             for line in map(str.split, rttm.read_text().splitlines()):

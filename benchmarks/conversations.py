@@ -8,6 +8,7 @@ DATA holds speech/ and tools/. The models are those that are installed in VOICEI
 import json
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -27,18 +28,18 @@ NO_PAUSE_SHARE = 0.4
 TELEVISION_GAIN = 10 ** (-10 / 20)
 
 
+@contextmanager
+def made_conversations(data: Path) -> Iterator[Path]:
+    """Of the readers on whom no setting was chosen."""
+    with TemporaryDirectory() as folder:
+        sources = data / "speech/talkers", data / "speech/turns"
+        tool(data, "conversations.py", "make", *sources, folder, "--half=test")
+        yield Path(folder)
+
+
 def conversations(server: Server, engine: str, data: Path) -> None:
     speech = data / "speech"
-    with TemporaryDirectory() as talks:
-        tool(
-            data,
-            "conversations.py",
-            "make",
-            speech / "talkers",
-            speech / "turns",
-            talks,
-            "--half=test",
-        )
+    with made_conversations(data) as talks:
         for folder in (talks, speech / "meetings"):
             scored = tool(data, "conversations.py", "score", server.http.base_url, folder, "--json")
             for kind, figures in json.loads(scored).items():

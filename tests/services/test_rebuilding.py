@@ -81,7 +81,7 @@ def test_rebuild_serves_a_new_version_and_drops_the_old(open_client, monkeypatch
 
 def test_a_long_rebuild_goes_on_in_the_background(client, built, monkeypatch):
     monkeypatch.setattr(galleries, "MAX_WAIT_SECONDS", 0)
-    monkeypatch.setattr(galleries, "POLL_SECONDS", 0.01)
+    monkeypatch.setattr(galleries, "MIN_WAIT_SECONDS", 0.01)
     gone, *_ = enroll_three(client)
     built.go.clear()
 
@@ -146,3 +146,13 @@ def test_only_so_many_galleries_stay_in_memory(open_client, monkeypatch):
     live("c")
     assert live("a") is a and live("b") is not b
     assert len(identify(client, PHRASE, collection="b")["candidates"]) == 1
+
+
+def test_a_job_that_is_lost_is_asked_for_again(open_client, monkeypatch):
+    monkeypatch.setattr(galleries, "STALLED_SECONDS", 1000)
+    enroll_three(client := open_client())
+    handlers = services_of(client).upkeep_jobs.handlers
+    jobs = iter([lambda *_: None])
+    run = handlers["rebuild"]
+    handlers["rebuild"] = lambda *ids: next(jobs, run)(*ids)
+    assert len(identify(client, PHRASE, engine="vq:mfcc")["candidates"]) == 3

@@ -11,9 +11,8 @@ from app.errors import AppError, Problem
 from app.formats.rttm import as_rttm
 from app.formats.transcripts import read_transcript
 from app.formats.transcripts.attribution import Attribution
-from app.services.recordings.turns import voices_of
 from tests.support import refusal, send
-from voiceid.answers import Timeline, Turn
+from voiceid.answers import Turn
 
 SRT = "1\n00:00:01,000 --> 00:00:03,500\nHello,\nall.\n\n2\n00:00:04,500 --> 00:00:08,000\nHi.\n"
 NAMED_SRT = SRT.replace("Hello", "linda: Hello").replace("Hi.", "john: Hi.")
@@ -219,8 +218,7 @@ def test_names_stay_text_in_subtitles(label):
 @given(st.lists(labels, min_size=1, max_size=6, unique=True))
 def test_rttm_has_ten_fields_and_keeps_names_apart(labels):
     spoken = turns(*labels, labels[0])
-    timeline = Timeline.model_construct(turns=spoken, voices=voices_of(spoken))
-    rows = [line.split() for line in as_rttm(timeline, "a call").splitlines()]
+    rows = [line.split() for line in as_rttm(spoken, "a call").splitlines()]
     assert {len(row) for row in rows} == {10}
     assert rows[1][:5] == ["SPEAKER", "a_call", "1", "5.000", "5.000"]
     assert len({row[7] for row in rows} - {"<NA>"}) == len(labels)

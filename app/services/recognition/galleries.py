@@ -18,7 +18,7 @@ from app.storage import events, speakers, voiceprints
 from app.storage.database import Database
 
 MAX_WAIT_SECONDS = 15  # a rebuild that will end sooner is waited for
-MIN_WAIT_SECONDS = 0.7  # long enough to tell how fast a rebuild goes
+MIN_WAIT_SECONDS = 3  # long enough to tell how fast a rebuild goes
 POLL_SECONDS = 0.05
 STALLED_SECONDS = 10
 FORGOTTEN_SECONDS = 120
@@ -32,7 +32,7 @@ class Rebuild:
     """A rebuild in the background, as those who wait for it have seen it."""
 
     started: float
-    total: int
+    built_before: int
     seen_at: float = field(default_factory=time.monotonic)
 
 
@@ -56,6 +56,7 @@ class LiveGallery:
         self._lock = threading.Lock()
         self._revision = 0
         self._lacking: dict[str, None] = {}
+        self._num_built = 0
         self._rebuild: Rebuild | None = None
 
     def catch_up(self) -> bool:
@@ -84,20 +85,21 @@ class LiveGallery:
         if revision != self._revision and not self.catch_up():
             raise collection_not_found(self._collection)
         if not self._lacking:
+            self._rebuild = None
             return
-        self.request_rebuild()
         asked = time.monotonic()
-        if not self._rebuild or asked > self._rebuild.seen_at + FORGOTTEN_SECONDS:
-            self._rebuild = Rebuild(asked, len(self._lacking))
         rebuild = self._rebuild
+        if not rebuild or asked > rebuild.seen_at + FORGOTTEN_SECONDS:
+            rebuild = self._rebuild = Rebuild(asked, self._num_built)
         while remaining := self._reload_built():
+            self.request_rebuild()  # each time, since a speaker may change just as a job ends
             rebuild.seen_at = now = time.monotonic()
-            elapsed, done = now - rebuild.started, rebuild.total - remaining
-            if done <= 0 and elapsed > STALLED_SECONDS:
+            elapsed, done = now - rebuild.started, self._num_built - rebuild.built_before
+            if not done and elapsed > STALLED_SECONDS:
                 # No worker gets on with it. Trying it here either helps or tells the cause.
                 self._rebuilder.rebuild(self.recognizer, min(self._lacking, default=""))
             seconds = elapsed / max(done, 1) * remaining
-            if now > asked + MIN_WAIT_SECONDS and elapsed + seconds > MAX_WAIT_SECONDS:
+            if elapsed > MIN_WAIT_SECONDS and elapsed + seconds > MAX_WAIT_SECONDS:
                 done, total = len(self.gallery) - remaining, len(self.gallery)
                 raise AppError(
                     Problem.REBUILDING,
@@ -151,6 +153,7 @@ class LiveGallery:
             self.gallery.remove(speaker_id)
         for speaker_id in self._lacking.keys() & ids:
             del self._lacking[speaker_id]
+            self._num_built += 1
         self._lacking |= {id_: None for id_, _, built in members if built is None}
 
     def _impostor_queries(self, ids: Collection[str]) -> dict[str, list[ImpostorQuery]]:
