@@ -104,7 +104,7 @@ def _wait_for(client: voiceid.Client, found: dict[Path, RecordingSummary]) -> in
     failed = 0
     with progress("Listening") as report:
         for done, (file, recording) in enumerate(found.items()):
-            while recording.status in {"queued", "running"}:
+            while recording.is_pending:
                 report(done + recording.progress, len(found))
                 time.sleep(POLL_SECONDS)
                 recording = client.get_recording(recording.id)

@@ -17,6 +17,8 @@ Id = Annotated[str, Field(pattern=r"^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$"
 Hash = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Instant = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(UTC))]
 
+type Span = tuple[int, float, float, int | None]  # a voice, its start and end, and its channel
+
 
 class Entry(BaseModel, allow_inf_nan=False, ser_json_bytes="base64", val_json_bytes="base64"):
     pass
@@ -116,9 +118,9 @@ class RecordingRequest(Entry):
 
 
 class Analysis(Entry):
-    """A timeline with no names. A turn is a voice's number, a start, an end and a channel."""
+    """A timeline with no names."""
 
-    turns: list[tuple[int, float, float, int | None]]
+    turns: list[Span]
     overlap_detection: bool
     skipped: list[Skipped] = []
     max_false_match_rate: float

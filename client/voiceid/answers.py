@@ -238,6 +238,10 @@ class RecordingSummary(Answer):
     keep_audio: bool
     voices: list[RecordingVoice] = Field(description="In order of their first turn.")
 
+    @property
+    def is_pending(self) -> bool:
+        return self.status in {"queued", "running"}
+
 
 class Recording(RecordingSummary):
     """The fields of a timeline are empty until it is done."""

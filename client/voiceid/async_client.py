@@ -53,7 +53,7 @@ from voiceid.uploads import Audio, Part, Transcript, audio_part, transcript_part
 type SpeakerLike = str | Speaker | Candidate  # a name, an id, or an answer that holds one
 
 DEFAULT_URL = "http://localhost:8000"
-PENDING, POLL_SECONDS = ("queued", "running"), 0.3
+POLL_SECONDS = 0.3
 ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
@@ -252,7 +252,7 @@ class AsyncClient:
 
     async def wait_for_recording(self, recording_id: str) -> Recording:
         """Get it once its status is `done` or `failed`."""
-        while (recording := await self.get_recording(recording_id)).status in PENDING:
+        while (recording := await self.get_recording(recording_id)).is_pending:
             await asyncio.sleep(POLL_SECONDS)
         return recording
 

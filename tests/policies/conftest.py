@@ -5,6 +5,7 @@ import pytest
 from app.storage import events
 from tests.fixtures.databases import postgres_programs
 from tests.fixtures.service import services_of
+from tests.storage.test_erasure import on_disk
 
 
 @pytest.fixture
@@ -12,8 +13,8 @@ def stored_bytes(database_url, tmp_path):
     """All that the database holds, with PostgreSQL's blobs turned back into bytes."""
 
     def read():
-        if not database_url:  # In another process: closing a file would drop this one's locks.
-            return subprocess.check_output(["cat", *(tmp_path / "data").glob("voiceid.db*")])
+        if not database_url:
+            return on_disk(tmp_path / "data")
         schema = database_url.rpartition("%3D")[2]
         dump = subprocess.check_output(
             [postgres_programs() / "pg_dump", "-n", schema, database_url]

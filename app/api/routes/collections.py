@@ -4,14 +4,14 @@ from fastapi import APIRouter, Response
 
 from app.api.context import AdminContext, EnrollContext, IdentifyContext
 from app.api.forms import PolicyChange
-from app.api.openapi import BODY_PROBLEMS, COLLECTION_PROBLEMS, refusals
+from app.api.openapi import BODY_PROBLEMS, COLLECTION_PROBLEMS, WRITE_PROBLEMS, refusals
 from app.api.routing import Route
 from app.errors import Problem
 from voiceid.answers import CollectionSummary
 
 router = APIRouter(prefix="/collections", tags=["Collections"], route_class=Route)
 
-WRITING = (Problem.NAME_TOO_LONG, Problem.STORAGE_FULL, Problem.OVERLOADED)
+WRITING = (Problem.NAME_TOO_LONG, *WRITE_PROBLEMS)
 
 
 @router.get("", responses=refusals())

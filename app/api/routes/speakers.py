@@ -7,7 +7,13 @@ from fastapi import APIRouter, File, Query, Response
 
 from app.api.context import AdminContext, EnrollContext
 from app.api.forms import Cursor, EnrollForm, Limit, Merging, SamplesForm, SpeakerChange
-from app.api.openapi import AUDIO_PROBLEMS, BODY_PROBLEMS, COLLECTION_PROBLEMS, refusals
+from app.api.openapi import (
+    AUDIO_PROBLEMS,
+    BODY_PROBLEMS,
+    COLLECTION_PROBLEMS,
+    WRITE_PROBLEMS,
+    refusals,
+)
 from app.api.routing import Route
 from app.errors import Problem
 from app.services.validation import DEFAULT_COLLECTION
@@ -26,7 +32,7 @@ KEEPING = (
     Problem.REBUILDING,
     *COLLECTION_PROBLEMS,
 )
-CHANGING = (Problem.SPEAKER_NOT_FOUND, Problem.STORAGE_FULL, Problem.OVERLOADED)
+CHANGING = (Problem.SPEAKER_NOT_FOUND, *WRITE_PROBLEMS)
 SAMPLES_REFUSALS = refusals(*KEEPING, *CHANGING, Problem.DIFFERENT_VOICE)
 
 

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from sqlalchemy import Connection
 
-from app.services.recordings.turns import Span, labels_of, turns_of
+from app.formats.entries import Span
+from app.services.recordings.turns import labels_of, talk_time, turns_of
 from app.storage import appearances, recordings
 from app.storage.appearances import Link
 from app.storage.recordings import StoredRecording
@@ -14,7 +15,8 @@ from voiceid.answers import Candidate, Recording, RecordingSummary, RecordingVoi
 
 def summarize(recording: StoredRecording, links: Mapping[int, Link]) -> RecordingSummary:
     spans = recording.analysis.turns if recording.analysis else []
-    labels, speakers = labels_of(spans, _speakers(links)), _speakers(links)
+    speakers = _speakers(links)
+    labels = labels_of(spans, speakers)
     by_label: dict[str, list[Span]] = defaultdict(list)
     for span in spans:
         by_label[labels[span[0]]].append(span)
@@ -23,7 +25,7 @@ def summarize(recording: StoredRecording, links: Mapping[int, Link]) -> Recordin
             label=label,
             speaker=speakers.get(number := own[0][0]),
             voice_id=links[number].voice_id if number in links else None,
-            seconds=round(sum(end - start for _, start, end, _ in own), 2),
+            seconds=talk_time(own),
             start=own[0][1],
         )
         for label, own in by_label.items()

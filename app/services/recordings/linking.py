@@ -12,13 +12,13 @@ from uuid import uuid4
 
 from sqlalchemy import Connection
 
-from app.formats.entries import AppearanceEntry
+from app.formats.entries import AppearanceEntry, Span
 from app.scoring.gallery import Match
 from app.scoring.query import Query
 from app.services.keys.access import Caller
 from app.services.recognition.service import RecognitionService, Scope
 from app.services.recordings.excerpts import Excerpt
-from app.services.recordings.turns import Span
+from app.services.recordings.turns import talk_time
 from app.services.speakers.erasure import erase_speakers
 from app.storage import appearances, collections, events, recordings, speakers
 from app.storage.database import Database
@@ -90,7 +90,7 @@ class Linker:
         entry = AppearanceEntry(
             number=spans[0][0],
             voice_id=voice.id,
-            seconds=round(sum(end - start for _, start, end, _ in spans), 2),
+            seconds=talk_time(spans),
             start=spans[0][1],
             sample=excerpt.summary,
         )

@@ -12,6 +12,7 @@ from app.diarization.activity import Channel
 from app.diarization.pipeline import Diarization, diarize
 from app.diarization.progress import Resumable, progress
 from app.diarization.turns import joined, one_at_a_time
+from app.formats.entries import Span
 from app.formats.rttm import as_rttm
 from app.formats.transcripts import read_transcript
 from app.formats.transcripts.attribution import Attribution
@@ -21,7 +22,7 @@ from app.services.intake import Upload
 from app.services.keys.access import Caller
 from app.services.recognition.service import RecognitionService, Scope
 from app.services.recordings.spool import spool
-from app.services.recordings.turns import Span, turns_of, voices_of
+from app.services.recordings.turns import turns_of, voices_of
 from voiceid.answers import AudioQuality, Candidate, Skipped, Timeline, Turn
 
 

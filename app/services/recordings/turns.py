@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import count
 
+from app.formats.entries import Span
 from voiceid.answers import Candidate, Turn, Voice
-
-type Span = tuple[int, float, float, int | None]  # a voice, its start and end, and its channel
 
 
 def labels_of(spans: Sequence[Span], speakers: Mapping[int, Candidate]) -> dict[int, str]:
@@ -16,6 +15,10 @@ def labels_of(spans: Sequence[Span], speakers: Mapping[int, Candidate]) -> dict[
         voice: speaker.name if (speaker := speakers.get(voice)) else next(unknown)
         for voice in dict.fromkeys(span[0] for span in spans)
     }
+
+
+def talk_time(spans: Sequence[Span]) -> float:
+    return round(sum(end - start for _, start, end, _ in spans), 2)
 
 
 def turns_of(spans: Sequence[Span], speakers: Mapping[int, Candidate]) -> list[Turn]:
