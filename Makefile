@@ -20,7 +20,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile $(ARGS)
 
 soak: .venv/installed-dev
-	$(BIN)/pytest --full tests/production tests/api/test_uploads.py $(ARGS)
+	$(BIN)/pytest --full --timeout 0 tests/production tests/api/test_uploads.py $(ARGS)
 
 # One thread a request, for the peers as for us.
 bench: $(BENCH)/installed

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import numpy as np
 from playwright.sync_api import expect, sync_playwright
 
-from tests.support import RATE, clip, samples, wav
+from tests.support import RATE, clip, eventually, samples, wav
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 OFFLINE = [
@@ -130,8 +130,7 @@ def delayed(page, method):
 
     page.route(re.compile("/speakers"), hold)
     yield
-    while not held:
-        page.wait_for_timeout(20)
+    eventually(lambda: page.wait_for_timeout(1) or held)  # handlers run only in Playwright's calls
     held[0].fallback()
 
 

@@ -9,6 +9,7 @@ from tests.fixtures.service import Server
 from tests.support import enroll
 
 FAILED_REQUEST = re.compile(r"responded with a status of (\d+)|(net::ERR_|^WebSocket connection)")
+NO_ADDRESS = re.compile("^$")
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +89,9 @@ def visit(browser, collection):
         context = browser.new_context(permissions=list(permissions), **options)
         contexts.append(context)
         context.set_default_timeout(TIMEOUT_MS)
+        # A browser begins to intercept only a moment after its first route is set, so a request
+        # could slip past a route that a test has just set.
+        context.route(NO_ADDRESS, lambda route: route.fallback())
         context.add_init_script(f"localStorage['voiceid.collection'] ??= {collection!r}")
         page = context.new_page()
         page.on("console", on_console)
