@@ -110,15 +110,16 @@ def _mean_over_frames(
     """
     num_statistics, num_frames = statistics.shape
     num_rows = voiceprints.shape[1] // num_statistics
-    # With the rows outermost, combining them runs over long stretches of memory.
-    by_row = voiceprints.reshape(-1, num_rows, num_statistics).swapaxes(0, 1)
+    rows = voiceprints.reshape(-1, num_rows, num_statistics)
     block_speakers = max(1, BLOCK_PRODUCTS // (num_rows * num_frames))
-    buffer = np.empty((num_rows * block_speakers, num_frames), np.float32)
+    # With the rows outermost, combining them runs over long stretches of memory.
+    buffer = np.empty((num_rows, block_speakers, num_frames), np.float32)
     averaging = np.full(num_frames, 1 / num_frames, np.float32)
     means = np.empty(len(voiceprints), np.float32)
     for start in range(0, len(voiceprints), block_speakers):
         block = slice(start, start + block_speakers)
-        rows = by_row[:, block].reshape(-1, num_statistics)
-        products = np.matmul(rows, statistics, out=buffer[: len(rows)])
-        means[block] = combine_rows(products.reshape(num_rows, -1, num_frames)) @ averaging
+        products = buffer[:, : len(rows[block])]
+        # A product for each speaker: a single large one would round by their place in it.
+        np.matmul(rows[block], statistics, out=products.swapaxes(0, 1))
+        means[block] = np.vecdot(combine_rows(products), averaging)
     return means

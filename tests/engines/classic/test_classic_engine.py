@@ -59,6 +59,17 @@ def test_every_engine_tells_two_voices_apart(name, clips):
     assert scores.argmax(axis=1).tolist() == [0, 1]
 
 
+@each_model
+def test_a_score_does_not_depend_on_the_speakers_place_in_the_gallery(name, clips):
+    engine = classic.create(name)
+    voiceprints = np.stack([engine.voiceprint([clips[one]]) for one in ("john-1", "linda-1")])
+    query, rng = engine.query(clips["john-3"]), np.random.default_rng(0)
+    alone = np.concatenate([engine.score(query, voiceprint[None]) for voiceprint in voiceprints])
+    for size in (2, 3, 5, 13, 101):
+        rows = rng.integers(2, size=size)
+        np.testing.assert_array_equal(engine.score(query, voiceprints[rows]), alone[rows])
+
+
 @pytest.mark.parametrize("seconds", [0.15, 5], ids=["padded", "full"])
 class TestScoresAgainstScipy:
     @pytest.fixture
