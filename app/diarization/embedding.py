@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from app.audio.vad import Mask
 from app.diarization.activity import Channel
-from app.diarization.progress import Resumable, progress
+from app.diarization.progress import Resumable, in_steps
 from app.diarization.segmentation import Indices, Segmentation
 from app.features.frames import FRAMES_PER_SECOND, Floats
 from app.scoring.bands import Band
@@ -91,11 +91,12 @@ def embed_subsegments(
         for number, (channel, start, stop) in enumerate(regions)
         for subsegment, window in _subsegments_of(start, stop, step)
     ]
-    embeddings = []
-    for index, (channel, *_, first, last) in enumerate(plan):
-        embeddings.append(similarity.embed(channels[channel].excerpt(first, last), band))
-        if index % SUBSEGMENTS_A_STEP == 0:
-            yield progress("listening", index / len(plan))
+
+    def embed(entry: tuple[int, ...]) -> Floats:
+        channel, *_, first, last = entry
+        return similarity.embed(channels[channel].excerpt(first, last), band)
+
+    embeddings = yield from in_steps("listening", embed, plan, SUBSEGMENTS_A_STEP)
     indices, starts, stops, numbers, *_ = np.array(plan).T
     overlapped = segmentation.counts[indices, starts] > 1
     activations = scipy.sparse.hstack(

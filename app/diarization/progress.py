@@ -1,8 +1,10 @@
 """Long work is a generator that yields after each short step, so other requests can pass."""
 
 import time
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Sequence
 from typing import Literal, NamedTuple
+
+from app.cores import available_cores, parallel_map
 
 Stage = Literal["decoding", "detecting", "segmenting", "listening", "grouping", "naming"]
 
@@ -28,6 +30,17 @@ type Resumable[Result] = Generator[Progress, None, Result]
 def progress(stage: Stage, share_of_stage: float) -> Progress:
     start, end = SHARES[stage]
     return Progress(stage, round(start + share_of_stage * (end - start), 4))
+
+
+def in_steps[Item, Result](
+    stage: Stage, work: Callable[[Item], Result], items: Sequence[Item], items_a_core: int
+) -> Resumable[list[Result]]:
+    """Map over the items, on every core that is idle. Each step gives a core a few of them."""
+    results: list[Result] = []
+    while step := items[len(results) : len(results) + items_a_core * available_cores()]:
+        results += parallel_map(work, step)
+        yield progress(stage, len(results) / len(items))
+    return results
 
 
 def advance[Result](steps: Resumable[Result], cpu_seconds: float = 0) -> Progress | Result:

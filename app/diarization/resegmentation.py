@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.cores import parallel_map
 from app.diarization.activity import Activity, Channel
 from app.diarization.embedding import Subsegments
 from app.diarization.progress import Resumable, progress
@@ -81,7 +82,7 @@ def _change(
         channel.excerpt(max(middle - PROBE_FRAMES // 2, before.start), middle + PROBE_FRAMES // 2)
         for middle in middles
     ]
-    leanings = [similarity.embed(probe, activity.band) @ contrast for probe in probes]
+    leanings = parallel_map(lambda probe: similarity.embed(probe, activity.band) @ contrast, probes)
     spoken = activity.speech[after.channel, first:last]
     evidence = np.cumsum(np.interp(np.arange(first, last), middles, leanings) * spoken)
     merits = evidence + PAUSE_BONUS * ~spoken

@@ -7,6 +7,7 @@ cannot say which of them return in another chunk. That is left to the embeddings
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import batched, chain
 
 import numpy as np
 import scipy
@@ -15,14 +16,17 @@ from numpy.typing import NDArray
 from app.audio.vad import Mask
 from app.diarization.activity import Activity, Channel
 from app.diarization.masks import bridged, runs, without_blips
-from app.diarization.progress import Resumable, progress
+from app.diarization.progress import Resumable, in_steps
 from app.features.frames import Floats
 from app.models.segmenter import POWERSET, Segmenter
 
 Indices = NDArray[np.intp]
+type Span = tuple[int, int, int]  # a channel, and the frames from a start up to a stop
 
 CHUNK_FRAMES = 1000
 HOP_FRAMES = 800
+BATCH_CHUNKS = 2  # a fifth faster than one; more would gain little, and cost 25 MB each
+BATCHES_A_STEP = 2
 DETECTOR_WEIGHT = 0.65  # of our own voice activity detector, beside the network's probability
 SPEECH_THRESHOLD = 0.5
 OVERLAP_THRESHOLD = 0.5
@@ -65,15 +69,21 @@ def segment(
     found = Segmentation(counts, np.zeros(counts.shape, np.float32), [])
     if segmenter is None:
         return found
-    for index, (channel, speech) in enumerate(zip(channels, activity.speech, strict=True)):
-        chances = np.zeros((len(speech), 3), np.float32)  # of no, one and two speakers
-        for start, stop in _chunk_spans(speech):
-            classes = segmenter.probabilities(channel.excerpt(start, stop).samples)
-            taper = np.sin(np.linspace(0, np.pi, stop - start + 2, dtype=np.float32)[1:-1, None])
-            chances[start:stop] += taper * (classes @ SPEAKER_COUNTS)
-            found.changes[index, start:stop] += taper[:, 0] * _changes(classes)
-            found.chunks.append(Chunk(index, start, taper * (classes @ POWERSET)))
-            yield progress("segmenting", (index + stop / len(speech)) / len(channels))
+
+    def listen(batch: Sequence[Span]) -> Floats:
+        chunks = [channels[index].excerpt(start, stop).samples for index, start, stop in batch]
+        return segmenter.probabilities(np.stack(chunks))
+
+    spans = _chunk_spans(activity.speech)
+    batches = list(batched(spans, BATCH_CHUNKS, strict=False))
+    outputs = yield from in_steps("segmenting", listen, batches, BATCHES_A_STEP)
+    all_chances = np.zeros((*counts.shape, 3), np.float32)  # of no, one and two speakers
+    for (index, start, stop), classes in zip(spans, chain(*outputs), strict=True):
+        taper = np.sin(np.linspace(0, np.pi, stop - start + 2, dtype=np.float32)[1:-1, None])
+        all_chances[index, start:stop] += taper * (classes @ SPEAKER_COUNTS)
+        found.changes[index, start:stop] += taper[:, 0] * _changes(classes)
+        found.chunks.append(Chunk(index, start, taper * (classes @ POWERSET)))
+    for index, (chances, speech) in enumerate(zip(all_chances, activity.speech, strict=True)):
         weights = chances.sum(axis=1).clip(1e-9)
         found.changes[index] /= weights
         for start, stop in runs(~speech):  # the network often misses a short answer
@@ -85,11 +95,13 @@ def segment(
     return found
 
 
-def _chunk_spans(speech: Mask) -> list[tuple[int, int]]:
-    last = max(len(speech) - CHUNK_FRAMES, 0)
+def _chunk_spans(speech: Mask) -> list[Span]:
+    """All of one length, and only those that hold speech."""
+    length = min(CHUNK_FRAMES, speech.shape[1])
+    last = speech.shape[1] - length
     starts = np.linspace(0, last, 1 + math.ceil(last / HOP_FRAMES)).astype(int).tolist()
-    spans = [(start, min(start + CHUNK_FRAMES, len(speech))) for start in starts]
-    return [(start, stop) for start, stop in spans if speech[start:stop].any()]
+    spans = [(index, start, start + length) for index in range(len(speech)) for start in starts]
+    return [(index, start, stop) for index, start, stop in spans if speech[index, start:stop].any()]
 
 
 def _changes(classes: Floats) -> Mask:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.audio.flac import encode_flac, read_flac
+from app.audio.flac import as_stored
 from app.audio.recording import Recording
 from app.errors import AppError
 from app.evaluation.galleries import RoundGalleries
@@ -135,7 +135,7 @@ class Experiment:
                 break
             decoded = self.loader.load(path, keep=path in tested)
             if decoded and self._is_original(path, decoded.digest, digests):
-                stored = read_flac(encode_flac(decoded.recording.samples))
+                stored = as_stored(decoded.recording)
                 try:
                     stored.require_speech()
                     samples[path] = stored

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from app.audio.flac import encode_flac, read_flac
+from app.audio.flac import as_stored
 from app.audio.recording import Recording
 from app.diarization.masks import runs
 from app.engines.base import Engine
@@ -43,7 +43,7 @@ class Inspection:
 
 def inspect(engine: Engine, decoded: Recording) -> Inspection:
     """As if the recording were enrolled."""
-    recording = read_flac(encode_flac(decoded.samples))
+    recording = as_stored(decoded)
     recording.require_speech()
     used = in_band(recording, Band.shared_by([recording]))
     if isinstance(engine, ClassicEngine):

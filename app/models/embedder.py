@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from app.audio.recording import Recording
+from app.cores import parallel_map
 from app.errors import AppError, Problem
 from app.features.frames import FRAME_STEP, Floats
 from app.features.vectors import unit
@@ -50,14 +51,15 @@ class Embedder(Network):
 
     def embed(self, *pieces: Floats) -> Floats:
         """One unit vector for all the frames. Shapes: (num_frames, width), ... -> (size,)."""
-        weighted = [
-            len(window) * self._embed_window(window)
+        windows = [
+            window
             for frames in pieces
             if len(frames)
             for window in np.array_split(frames, math.ceil(len(frames) / self.window_frames))
         ]
-        if not weighted:
+        if not windows:
             raise AppError(Problem.NO_SPEECH, "The audio is too short. Send at least a word.")
+        weighted = parallel_map(lambda window: len(window) * self._embed_window(window), windows)
         return unit(np.sum(weighted, axis=0))
 
     def check(self) -> None:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.audio.recording import Recording
+from app.cores import parallel_map
 from app.engines.neural.engine import MAX_PIECES, NeuralEngine, enrollment_pieces
 from app.engines.pieces import evenly_spaced
 from app.features.frames import Floats
 from app.features.vectors import unit
-from app.scoring.bands import Band
+from app.scoring.bands import Band, in_band
 from app.scoring.query import Query
 
 
@@ -24,8 +25,11 @@ class Embeddings:
     def of(cls, engine: NeuralEngine, recording: Recording, most: int = MAX_PIECES) -> Embeddings:
         """The recording must hold speech. A narrow one has the same embeddings in both bands."""
         pieces = enrollment_pieces(recording, most)
-        narrow = [engine.query(piece.band_limited()) for piece in pieces]
-        wide = narrow if recording.narrowband else [engine.query(piece) for piece in pieces]
+        bands = [Band.NARROW] if recording.narrowband else [Band.NARROW, Band.WIDE]
+        vectors = parallel_map(
+            lambda pair: engine.query(in_band(*pair)), ((p, band) for band in bands for p in pieces)
+        )
+        narrow, wide = vectors[: len(pieces)], vectors[-len(pieces) :]
         seconds = np.array([piece.speech_seconds for piece in pieces], np.float32)
         return cls(np.array([wide, narrow]), seconds, recording.narrowband)
 

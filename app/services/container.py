@@ -6,6 +6,7 @@ from typing import Self
 
 from sqlalchemy import select
 
+from app.cores import Cores
 from app.errors import AppError, Problem
 from app.scoring.registry import Registry
 from app.services.collections.service import CollectionService
@@ -50,8 +51,9 @@ class Services:
         self.metrics = metrics = Metrics()
         self.validator = validator = TextValidator(settings)
         self.intake = intake = Intake(settings, metrics)
-        self.recording_jobs = JobQueue(database, "recordings")
-        self.upkeep_jobs = JobQueue(database, "upkeep")  # which must not wait behind recordings
+        self.cores = cores = Cores(settings.batch_threads)
+        self.recording_jobs = JobQueue(database, cores, "recordings")
+        self.upkeep_jobs = JobQueue(database, cores, "upkeep")  # not to wait behind recordings
         self.rebuilder = rebuilder = Rebuilder(
             database, registry, self.upkeep_jobs, settings.batch_threads
         )
@@ -59,8 +61,8 @@ class Services:
         self.matches = MatchLog(database)
         # One thread more than cores fills the gaps while another waits for the database.
         threads = settings.threads or settings.batch_threads + 1
-        self.search_queue = WorkQueue(threads, settings.max_queue, metrics)
-        self.write_queue = WorkQueue(threads, settings.max_queue, metrics)
+        self.search_queue = WorkQueue(cores, threads, settings.max_queue, metrics)
+        self.write_queue = WorkQueue(cores, threads, settings.max_queue, metrics)
 
         self.keys = KeyService(database, validator, settings.api_key)
         self.models = ModelService(database, registry, rebuilder)
@@ -125,6 +127,7 @@ class Services:
         self.write_queue.close()
         self.recording_jobs.close()
         self.upkeep_jobs.close()
+        self.cores.close()
         self.matches.try_to_flush()
         self.database.close()
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import BinaryIO
 
 from app.audio.decoding import decode
+from app.audio.flac import as_stored
 from app.audio.recording import Recording
 from app.audio.selection import AudioLimits, Selection
 from app.errors import AppError, Problem
@@ -69,10 +70,12 @@ class Intake:
         self._metrics = metrics
         self._short_audio_lock = threading.Lock()
 
-    def decode(self, upload: Upload) -> Recording:
+    def decode(self, upload: Upload, *, to_store: bool = False) -> Recording:
+        """What is `to_store` is heard from the start as a rebuild would hear it."""
         with upload.in_errors():
             with self._metrics.stage("decode"):
                 recording = decode(upload.file, upload.selection, self._yielding_limits)
+                recording = as_stored(recording) if to_store else recording
             # Short audio takes many tiny steps. Threads that take them at once spend longer
             # handing the interpreter's lock to and fro than they would waiting their turn.
             lock = self._short_audio_lock if recording.seconds <= SHORT_SECONDS else nullcontext()
@@ -81,11 +84,11 @@ class Intake:
                 _ = recording.quality
         return recording
 
-    def decode_all(self, uploads: Sequence[Upload]) -> Iterator[Recording]:
+    def decode_samples(self, uploads: Sequence[Upload]) -> Iterator[Recording]:
         """The limit on length holds for all the files together."""
         seconds = 0.0
         for upload in uploads:
-            recording = self.decode(upload)
+            recording = self.decode(upload, to_store=True)
             seconds += recording.seconds
             if seconds > self.limits.max_seconds:
                 raise AppError(

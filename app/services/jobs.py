@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
+from app.cores import Cores
 from app.errors import AppError
 from app.storage.database import Database
 
@@ -22,10 +23,11 @@ log = logging.getLogger(__name__)
 class JobQueue:
     """`handlers` has the function for each kind of job."""
 
-    def __init__(self, database: Database, name: str) -> None:
+    def __init__(self, database: Database, cores: Cores, name: str) -> None:
         self.handlers: dict[str, Callable[..., None]] = {}
         self.stopping = threading.Event()
         self._database = database
+        self._cores = cores
         self._name = name
         self._lock = threading.RLock()
         self._threads: dict[str, threading.Thread] = {}
@@ -102,7 +104,8 @@ class JobQueue:
 
     def _run(self, kind: str, *arguments: str) -> None:
         try:
-            self.handlers[kind](*arguments)
+            with self._cores.occupy():
+                self.handlers[kind](*arguments)
         except Exception as error:
             fields = {"job": kind, "code": isinstance(error, AppError) and error.problem.code}
             log.warning("job failed", exc_info=True, extra={"fields": fields})

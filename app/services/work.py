@@ -12,6 +12,7 @@ from functools import partial
 
 from anyio import CancelScope
 
+from app.cores import Cores
 from app.errors import AppError, Problem
 from app.services.metrics import Metrics
 
@@ -68,7 +69,8 @@ def continue_as_long_job() -> None:
 class WorkQueue:
     """Cancelling a job that waits drops it. One that has started is waited for."""
 
-    def __init__(self, threads: int, max_waiting: int, metrics: Metrics) -> None:
+    def __init__(self, cores: Cores, threads: int, max_waiting: int, metrics: Metrics) -> None:
+        self._cores = cores
         self._capacity = threads + max_waiting
         self._pool = ThreadPoolExecutor(self._capacity + threads, thread_name_prefix="work")
         self._short_slots = asyncio.Semaphore(threads)
@@ -110,7 +112,7 @@ class WorkQueue:
 
         def run() -> T:
             _current_job.set(job)
-            with job.slot:
+            with job.slot, self._cores.occupy():
                 return work()
 
         running = loop.run_in_executor(self._pool, copy_context().run, run)

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from app.audio.flac import encode_flac, read_flac
+from app.audio.flac import as_stored, encode_flac, read_flac
+from app.audio.recording import Recording
 from tests.audio.media import read, similarity, voice, wav
 
 
@@ -14,10 +15,12 @@ def test_sixteen_bit_audio_is_kept_exactly():
 
 @pytest.mark.parametrize("peak", [1e-7, 1e-3, 1 / 16, 0.5, 1, 1.02, 2, 30_000])
 def test_any_level_survives_and_is_stored_the_same_again(peak):
-    data = encode_flac(voice() / np.abs(voice()).max() * np.float32(peak))
+    samples = voice() / np.abs(voice()).max() * np.float32(peak)
+    data = encode_flac(samples)
     stored = read_flac(data).samples
     assert similarity(stored, voice()) > 0.99999
     assert encode_flac(stored) == data
+    np.testing.assert_array_equal(as_stored(Recording(samples)).samples, stored, strict=True)
 
 
 def test_full_scale_does_not_wrap_around():

@@ -6,6 +6,7 @@ import numpy as np
 
 from app.audio.recording import Recording
 from app.audio.vad import dilate
+from app.cores import parallel_map
 from app.engines.pieces import evenly_spaced, speech_pieces
 from app.features.frames import Floats
 from app.features.vectors import unit
@@ -27,7 +28,8 @@ class NeuralEngine:
 
     def voiceprint(self, recordings: Sequence[Recording]) -> Floats:
         pieces = [piece for recording in recordings for piece in enrollment_pieces(recording)]
-        return unit(np.sum([piece.speech_seconds * self.query(piece) for piece in pieces], axis=0))
+        weighted = parallel_map(lambda piece: piece.speech_seconds * self.query(piece), pieces)
+        return unit(np.sum(weighted, axis=0))
 
     def query(self, recording: Recording) -> Floats:
         """Long pauses are dropped. Short ones stay, as they did when the networks were trained."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from uuid import uuid4
 
-from app.audio.flac import encode_flac, read_flac
+from app.audio.flac import as_stored, encode_flac
 from app.audio.recording import MIN_SPEECH_SECONDS, Recording
 from app.diarization.turns import gathered, joined
 from app.engines.neural.engine import NeuralEngine
@@ -66,7 +66,7 @@ def prepare_excerpt(
     sample = StoredSample(
         id=str(uuid4()),
         created_at=datetime.now(UTC),
-        digest=sample_digest(read_flac(flac)),
+        digest=sample_digest(as_stored(speech)),
         quality=speech.quality,
         several_voices=False,
         has_audio=keep_audio,

@@ -1,5 +1,6 @@
 """Decoded audio in a nameless temporary file, so that its length costs no memory."""
 
+import threading
 from contextlib import ExitStack
 from os import SEEK_END
 from tempfile import SpooledTemporaryFile
@@ -24,6 +25,7 @@ class SpooledChannel:
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
+        self._reading = threading.Lock()
         self._num_samples = 0
 
     @property
@@ -36,8 +38,9 @@ class SpooledChannel:
 
     def excerpt(self, start: int, stop: int) -> Recording:
         """The frames from start up to stop."""
-        self._file.seek(start * FRAME_STEP * SAMPLE_BYTES)
-        data = self._file.read(((stop - start - 1) * FRAME_STEP + FRAME_LENGTH) * SAMPLE_BYTES)
+        with self._reading:
+            self._file.seek(start * FRAME_STEP * SAMPLE_BYTES)
+            data = self._file.read(((stop - start - 1) * FRAME_STEP + FRAME_LENGTH) * SAMPLE_BYTES)
         return Recording(np.frombuffer(data, np.float32))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
-from app.audio.flac import encode_flac, read_flac
+from app.audio.flac import encode_flac
 from app.audio.recording import Recording
 from app.errors import AppError, Problem
 from app.services.intake import Intake, Upload
@@ -18,7 +18,7 @@ from app.storage.speakers import StoredSample
 class NewSample:
     stored: StoredSample
     flac: bytes
-    recording: Recording  # read back from the FLAC, as a rebuild would hear it
+    recording: Recording
     upload: Upload
 
 
@@ -42,23 +42,22 @@ def prepare_samples(
     """One sample an upload, less repeats. `check` sees each while it still has its channels."""
     now = datetime.now(UTC)
     samples: dict[str, NewSample] = {}
-    for upload, decoded in zip(uploads, intake.decode_all(uploads), strict=True):
-        flac = encode_flac(decoded.samples)
-        recording = read_flac(flac)
+    for upload, recording in zip(uploads, intake.decode_samples(uploads), strict=True):
         digest = sample_digest(recording)
         if digest in samples:
             continue
         with upload.in_errors():
-            recording.require_speech()
-            check(decoded)
+            check(recording)
+        recording.distinct_channels = ()  # to free their memory
         stored = StoredSample(
             id=str(uuid4()),
             created_at=now + timedelta(microseconds=len(samples)),  # keeps them in order
             digest=digest,
-            quality=decoded.quality,
+            quality=recording.quality,
             several_voices=False,
             filename=clean_filename(upload.filename),
             has_audio=keep_audio,
         )
+        flac = encode_flac(recording.samples) if keep_audio else b""
         samples[digest] = NewSample(stored, flac, recording, upload)
     return list(samples.values())
