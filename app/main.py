@@ -27,6 +27,7 @@ from app.api.routes import (
     timeline,
     voices,
 )
+from app.scoring.registry import Registry
 from app.services.container import Services
 from app.services.keys.access import Caller
 from app.settings import Settings
@@ -35,12 +36,18 @@ RECOGNITION = recognition, timeline, stream, twilio
 ROUTES = *RECOGNITION, speakers, opt_outs, recordings, voices, collections, service, console
 
 
-def create_app(settings: Settings, *, trusted: Caller | None = None, jobs: bool = True) -> FastAPI:
+def create_app(
+    settings: Settings,
+    registry: Registry | None = None,
+    *,
+    trusted: Caller | None = None,
+    jobs: bool = True,
+) -> FastAPI:
     """Opens the database. With `trusted`, every request is that caller's and needs no key.
 
     Without `jobs` it takes on no recordings or upkeep, as suits a short command.
     """
-    services = Services(settings)
+    services = Services(settings, registry)
     threadpool_limits(1)  # requests run side by side, so each gets one core
 
     @asynccontextmanager

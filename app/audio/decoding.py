@@ -8,7 +8,6 @@ from typing import BinaryIO
 import numpy as np
 
 from app.audio.chunks import Chunk, Cutter
-from app.audio.containers import container_tracks
 from app.audio.mixing import Mixer, downmix, side_by_side
 from app.audio.pcm import SAMPLE_TYPES, PcmLayout, decode_pcm, pcm_chunks
 from app.audio.quality import SILENT_SWING, is_silent
@@ -111,6 +110,8 @@ def _open_tracks(
     if selection.encoding is None and selection.sample_rate is None:
         wav = read_wav_header(source, size)
         if not wav or not wav.pcm:
+            from app.audio.containers import container_tracks  # FFmpeg is slow to load
+
             return container_tracks(source, wav, ranges, limits, stack)
         layout = wav.pcm
     elif selection.encoding is None or selection.sample_rate is None:

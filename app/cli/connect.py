@@ -1,12 +1,12 @@
 """A client of the server at --url, or of the local data."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import voiceid
-from app.cli.local import load_settings
+from app.cli.local import build_app, load_settings
 from app.cli.output import note
 
 if TYPE_CHECKING:
@@ -21,16 +21,18 @@ def connect(
     *,
     streaming: bool = False,
     working: bool = False,
+    preload: Iterable[str | None] = (),
 ) -> Iterator[voiceid.Client]:
     """`streaming` lets a local answer arrive in parts, which takes a socket and a slower start.
 
-    `working` has the local data's queued recordings worked on meanwhile.
+    `working` has the local data's queued recordings worked on meanwhile. `preload` names the
+    engines that the command will need.
     """
     note_once = lru_cache(maxsize=1)(note)
     with ExitStack() as stack:
         transport = None
         if not url:
-            url, key, transport = _serve_here(stack, streaming, working)
+            url, key, transport = _serve_here(stack, streaming, working, preload)
         yield stack.enter_context(
             voiceid.Client(
                 url,
@@ -43,17 +45,16 @@ def connect(
 
 
 def _serve_here(
-    stack: ExitStack, streaming: bool, working: bool
+    stack: ExitStack, streaming: bool, working: bool, preload: Iterable[str | None]
 ) -> tuple[str, str | None, AsyncBaseTransport]:
     import httpx2
     from anyio.from_thread import start_blocking_portal
 
-    from app.main import create_app
     from app.services.keys.access import COMMAND_LINE
 
     settings = load_settings()
     on_all_cores = settings.model_copy(update={"recording_threads": settings.batch_threads})
-    app = create_app(on_all_cores, trusted=COMMAND_LINE, jobs=working)
+    app = build_app(on_all_cores, preload, trusted=COMMAND_LINE, jobs=working)
     if streaming:
         from app.api.private import private_server
 

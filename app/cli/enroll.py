@@ -70,7 +70,7 @@ def enroll(
         _note_refusals(outcome)
         return outcome
 
-    with connect(url, key, collection) as client:
+    with connect(url, key, collection, preload=[engine]) as client:
         outcomes = map_with_progress("Enrolling", enroll_one, list(people), jobs)
     if as_json:
         print_json([_document(outcome) for outcome in outcomes])

@@ -65,7 +65,7 @@ def identify(
             note(f"Refused {file}: {error.detail}")
             return error
 
-    with connect(url, key, collection) as client:
+    with connect(url, key, collection, preload=[engine]) as client:
         results = map_with_progress("Identifying", identify_one, files, jobs)
     named = dict(zip(map(str, files), results, strict=True))
     answers = {file: one for file, one in named.items() if not isinstance(one, VoiceIdError)}

@@ -16,9 +16,8 @@ from uvicorn.supervisors import Multiprocess
 
 from app.api.connections import HttpConnection, SocketConnection
 from app.api.logs import configure_logging
-from app.cli.local import load_settings
+from app.cli.local import build_app, load_settings
 from app.errors import AppError, Problem
-from app.main import create_app
 from app.services.container import Services
 from app.services.metrics import SHARED_FOLDER_VARIABLE
 from app.services.warmup import warm_up
@@ -54,7 +53,7 @@ def run_server(settings: Settings, host: str, port: int, workers: int) -> None:
 
 
 def _run_alone(settings: Settings, host: str, port: int) -> None:
-    app = create_app(settings)
+    app = build_app(settings, preload=[None])
     services: Services = app.state.services
     with ExitStack() as on_fault:
         on_fault.enter_context(services)
@@ -84,7 +83,7 @@ def _run_workers(settings: Settings, host: str, port: int, workers: int) -> None
 def create_worker() -> FastAPI:
     settings = load_settings()
     configure_logging(settings.log_level)
-    app = create_app(settings)
+    app = build_app(settings, preload=[None])
     _settle(app.state.services)
     return app
 

@@ -48,7 +48,7 @@ def timeline(
     if split and not transcript:
         raise BadParameter("--split needs --transcript.")
     with (
-        connect(url, key, collection, streaming=sys.stderr.isatty()) as client,
+        connect(url, key, collection, streaming=sys.stderr.isatty(), preload=[engine]) as client,
         progress(file.name) as show,
     ):
         how: TimelineOptions = {

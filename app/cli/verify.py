@@ -26,7 +26,7 @@ def verify(
     key: options.Key = None,
 ) -> None:
     """Check a recording against one speaker. Exits with 1 if it is not them."""
-    with connect(url, key, collection) as client:
+    with connect(url, key, collection, preload=[engine]) as client:
         answer = client.verify(
             speaker,
             file,

@@ -20,7 +20,13 @@ Instant = Annotated[AwareDatetime, AfterValidator(lambda time: time.astimezone(U
 type Span = tuple[int, float, float, int | None]  # a voice, its start and end, and its channel
 
 
-class Entry(BaseModel, allow_inf_nan=False, ser_json_bytes="base64", val_json_bytes="base64"):
+class Entry(
+    BaseModel,
+    defer_build=True,
+    allow_inf_nan=False,
+    ser_json_bytes="base64",
+    val_json_bytes="base64",
+):
     pass
 
 

@@ -87,25 +87,30 @@ class Gallery:
         self.put_all([(speaker_id, name, voiceprint)])
 
     def put_all(self, speakers: Sequence[tuple[str, str, Voiceprint | Unusable]]) -> None:
+        """No id may come twice."""
+        usable = {}
         with self._lock.writing():
+            self._forget([speaker_id for speaker_id, _, _ in speakers])
             for speaker_id, name, voiceprint in speakers:
-                self._forget(speaker_id)
                 if isinstance(voiceprint, Unusable):
                     self._skipped[speaker_id] = SkippedSpeaker(speaker_id, name, voiceprint.reason)
                 else:
-                    self._matrix.add(speaker_id, voiceprint)
+                    usable[speaker_id] = voiceprint
                     self._names[speaker_id] = name
+            self._matrix.extend(usable)
 
     def remove(self, speaker_id: str) -> None:
         if speaker_id in self._names or speaker_id in self._skipped:
             with self._lock.writing():
-                self._forget(speaker_id)
+                self._forget([speaker_id])
 
-    def _forget(self, speaker_id: str) -> None:
-        self._skipped.pop(speaker_id, None)
-        if self._names.pop(speaker_id, None) is not None:
+    def _forget(self, ids: Sequence[str]) -> None:
+        for speaker_id in self._skipped.keys() & ids:
+            del self._skipped[speaker_id]
+        for speaker_id in self._names.keys() & ids:
+            del self._names[speaker_id]
             self._matrix.remove(speaker_id)
-        if len(self._cohort_ids) < COHORT_SIZE or speaker_id <= self._cohort_ids[-1]:
+        if ids and (len(self._cohort_ids) < COHORT_SIZE or min(ids) <= self._cohort_ids[-1]):
             self._cohort_ids, self._cohorts = [], {}
 
     def search(self, query: Query, top_k: int, among: Collection[str] | None = None) -> Search:

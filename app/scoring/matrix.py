@@ -1,5 +1,7 @@
 """Voiceprints packed into one matrix a band, so that scoring them all is one product."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from app.features.frames import Floats
@@ -32,14 +34,17 @@ class VoiceprintMatrix:
         """Announce this many more rows, so that they are not copied as they come."""
         self._expected = len(self) + count
 
-    def add(self, speaker_id: str, voiceprint: Voiceprint) -> None:
-        row = len(self)
-        if row == len(self._narrowband):
-            self._grow(voiceprint.bands.shape[1])
-        self._bands[:, row] = voiceprint.bands
-        self._narrowband[row] = voiceprint.narrowband
-        self.rows[speaker_id] = row
-        self.ids.append(speaker_id)
+    def extend(self, voiceprints: Mapping[str, Voiceprint]) -> None:
+        if not voiceprints:
+            return
+        bands, narrowband = zip(*voiceprints.values(), strict=True)
+        start, stop = len(self), len(self) + len(voiceprints)
+        if stop > len(self._narrowband):
+            self._grow(stop, bands[0].shape[1])
+        self._bands[:, start:stop] = np.array(bands).swapaxes(0, 1)
+        self._narrowband[start:stop] = narrowband
+        self.rows.update(zip(voiceprints, range(start, stop), strict=True))
+        self.ids += voiceprints
 
     def remove(self, speaker_id: str) -> None:
         row, last = self.rows.pop(speaker_id), len(self) - 1
@@ -50,9 +55,9 @@ class VoiceprintMatrix:
             self.ids[row], self.rows[moved] = moved, row
         self._bands[:, last] = 0
 
-    def _grow(self, size: int) -> None:
+    def _grow(self, count: int, size: int) -> None:
         # Rows that were never written take no memory.
-        capacity = 2 * max(len(self), self._expected, 4)
+        capacity = 2 * max(count, self._expected, 4)
         bands = np.empty((2, capacity, size), np.float32)
         if self.ids:
             bands[:, : len(self)] = self.bands

@@ -3,6 +3,7 @@
 import hashlib
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -73,6 +74,15 @@ class Registry:
                 f"There is no engine {name[:80]!r}. Choose from: {', '.join(self.names())}.",
             )
         return self._current(name, lambda: self.create(name))
+
+    def preload(self, name: str | None) -> None:
+        """Start loading the engine in another thread. Whoever asks for it will meet any fault."""
+
+        def load() -> None:
+            with suppress(AppError):
+                self.get(name)
+
+        threading.Thread(target=load, name="preload").start()
 
     def installed_networks(self) -> list[NeuralEngine]:
         names = [name for name in self.names() if name not in classic.NAMES]

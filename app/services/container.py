@@ -42,12 +42,14 @@ from app.storage.schema import open_database
 class Services:
     """Opens the database, migrating it if need be. Close it, or use it in a `with` block."""
 
-    def __init__(self, settings: Settings, *, create: bool = True) -> None:
+    def __init__(
+        self, settings: Settings, registry: Registry | None = None, *, create: bool = True
+    ) -> None:
         if create:
             _create_data_folder(settings)
         self.settings = settings
         self.database = database = open_database(settings, create=create)
-        self.registry = registry = Registry(settings.models_dir, settings.engine)
+        self.registry = registry = registry or Registry(settings.models_dir, settings.engine)
         self.metrics = metrics = Metrics()
         self.validator = validator = TextValidator(settings)
         self.intake = intake = Intake(settings, metrics)

@@ -40,6 +40,10 @@ class Database(ABC):
         except exc.TimeoutError as error:
             raise self._explain(error) from error
 
+    def scan(self) -> AbstractContextManager[Connection]:
+        """A read that goes through a whole collection."""
+        return self.read()
+
     @contextmanager
     def write(self, *, use_reserve: bool = False) -> Iterator[Connection]:
         """One transaction, and the only writer among all processes.

@@ -167,6 +167,11 @@ def page(
             return found, total
 
 
+def count(connection: Connection, collection: str, named: bool) -> int:
+    query = select(func.count()).select_from(speakers).filter_by(collection=collection, named=named)
+    return connection.execute(query).scalar_one()
+
+
 def count_by_collection(connection: Connection, only: str | None = None) -> dict[str, int]:
     query = (
         select(speakers.c.collection, func.count())

@@ -69,6 +69,18 @@ class SqliteDatabase(Database):
         for pragma in PRAGMAS:
             connection.execute(f"PRAGMA {pragma}")
 
+    @contextmanager
+    def scan(self) -> Iterator[Connection]:
+        """Mapping the file spares a system call for each small page. Kept, it would pass for
+        memory in use.
+        """
+        with self.read() as connection:
+            connection.exec_driver_sql(f"PRAGMA mmap_size = {self._path.stat().st_size}")
+            try:
+                yield connection
+            finally:
+                connection.exec_driver_sql("PRAGMA mmap_size = 0")
+
     def exclusive(self, task: str) -> AbstractContextManager[object]:
         return FileLock(self._path.with_name(f"{self._path.name}.{task}.lock"), mode=0o600)
 

@@ -3,11 +3,12 @@
 import io
 import json
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from sqlalchemy import Connection, Select, and_, bindparam, select
+from sqlalchemy import Connection, Select, and_, bindparam, select, tuple_, type_coerce
+from sqlalchemy.types import NullType
 
 from app.engines import classic
 from app.errors import AppError, Problem
@@ -18,6 +19,9 @@ from app.storage.embeddings import IRREPLACEABLE
 from app.storage.encryption import RowKey, sealed_row, unseal
 from app.storage.speakers import StoredSpeaker
 from app.storage.tables import embeddings, speakers, voiceprints
+
+BATCH_SIZE = 1000
+FLOAT = np.dtype("<f4")
 
 # A speaker's id and name, with no voiceprint if that is missing or stale.
 Member = tuple[str, str, Voiceprint | Unusable | None]
@@ -36,27 +40,41 @@ def _fresh(*columns: Any) -> Select[*tuple[Any, ...]]:
 
 
 _LISTED = speakers.c.id.in_(bindparam("ids", expanding=True))
-_MEMBERS = _fresh(
-    speakers.c["id", "collection", "named", "name"],
-    voiceprints.c["unusable", "narrowband", "vectors"],
-).where(_LISTED)
+_MEMBER = *speakers.c["id", "name"], *voiceprints.c["unusable", "narrowband", "vectors"]
+# Left to the caller, since as conditions they would tempt SQLite to scan the collection.
+_MEMBERS = _fresh(*speakers.c["collection", "named"], *_MEMBER).where(_LISTED)
+_AGE = type_coerce(speakers.c.created_at, NullType), speakers.c.id  # not parsed, only sent back
 _IMPOSTOR_QUERIES = _fresh(speakers.c.id, voiceprints.c.impostor_queries).where(_LISTED)
 
 
 def members(
     connection: Connection, collection: str, named: bool, fingerprint: str, ids: Sequence[str]
 ) -> list[Member]:
-    """Those of the speakers, or of the voices, that the collection still has, in the order given.
-
-    A matrix product rounds by the row, so a restart should fill a gallery in the same order.
-    """
+    """Those of the speakers, or of the voices, that the collection still has."""
     rows = connection.execute(_MEMBERS, {"fingerprint": fingerprint, "ids": ids}).all()
-    found = {
-        id_: (id_, name, _voiceprint(connection, (id_, fingerprint), *stored))
-        for id_, home, has_name, name, *stored in rows
+    return [
+        (id_, name, _voiceprint(connection, (id_, fingerprint), *stored))
+        for home, has_name, id_, name, *stored in rows
         if home == collection and has_name == named
-    }
-    return [found[id_] for id_ in ids if id_ in found]
+    ]
+
+
+def all_members(
+    connection: Connection, collection: str, named: bool, fingerprint: str
+) -> Iterator[list[Member]]:
+    """In batches, oldest first, which is the order of the rows on disk."""
+    query = first = (
+        _fresh(_AGE[0], *_MEMBER)
+        .where(speakers.c.collection == collection, speakers.c.named == named)
+        .order_by(*_AGE)
+        .limit(BATCH_SIZE)
+    )
+    while rows := connection.execute(query, {"fingerprint": fingerprint}).all():
+        yield [
+            (id_, name, _voiceprint(connection, (id_, fingerprint), unusable, narrowband, stored))
+            for _, id_, name, unusable, narrowband, stored in rows
+        ]
+        query = first.where(tuple_(*_AGE) > tuple(rows[-1][:2]))
 
 
 def _voiceprint(
@@ -76,7 +94,7 @@ def _voiceprint(
         if error.problem is not Problem.DAMAGED_DATA:
             raise
         return Unusable(error.detail)  # one row must not stop a whole collection's searches
-    return Voiceprint(np.ndarray((2, len(vectors) // 8), "<f4", vectors), narrowband)
+    return Voiceprint(np.ndarray((2, len(vectors) // 8), FLOAT, vectors), narrowband)
 
 
 def lacking(
@@ -130,7 +148,7 @@ def save(
     else:
         row |= {
             "narrowband": template.voiceprint.narrowband,
-            "vectors": template.voiceprint.bands.astype("<f4").tobytes(),
+            "vectors": template.voiceprint.bands.astype(FLOAT).tobytes(),
             "impostor_queries": pack_impostor_queries(template.impostor_queries),
         }
     connection.execute(voiceprints.delete().filter_by(**key))
@@ -153,7 +171,7 @@ def delete_classic(connection: Connection, speaker_id: str) -> None:
 def pack_impostor_queries(queries: list[ImpostorQuery]) -> bytes:
     """A line of JSON with each query's seconds and shapes, and then all the numbers."""
     header = [(query.seconds, [array.shape for array in query.bands]) for query in queries]
-    numbers = (array.astype("<f4").tobytes() for query in queries for array in query.bands)
+    numbers = (array.astype(FLOAT).tobytes() for query in queries for array in query.bands)
     return b"".join([json.dumps(header).encode(), b"\n", *numbers])
 
 
@@ -161,7 +179,7 @@ def _unpack_impostor_queries(packed: bytes) -> list[ImpostorQuery]:
     file = io.BytesIO(packed)
 
     def read(shape: list[int]) -> Floats:
-        return np.frombuffer(file.read(4 * math.prod(shape)), "<f4").reshape(shape)
+        return np.frombuffer(file.read(4 * math.prod(shape)), FLOAT).reshape(shape)
 
     header = json.loads(file.readline())
     return [

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.signal import resample_poly
 
+from app.storage import voiceprints
 from tests.support import (
     RATE,
     clip,
@@ -220,7 +221,9 @@ def test_an_engine_that_was_asked_for_is_never_replaced(open_client):
     assert len(engines["items"]) == 2 + 3 * 8
 
 
-def test_a_restart_gives_the_same_speakers_and_scores(open_client, database_url):
+def test_a_restart_gives_the_same_speakers_and_scores(open_client, database_url, monkeypatch):
+    monkeypatch.setattr(voiceprints, "BATCH_SIZE", 2)  # so that a gallery is read in parts
+
     def answers(client):
         found = [identify(client, "john-3", engine=engine) for engine in ("compact", "vq:plp")]
         return found, client.get("/speakers").json()

@@ -23,7 +23,6 @@ POLL_SECONDS = 0.05
 STALLED_SECONDS = 10
 FORGOTTEN_SECONDS = 120
 MAX_GALLERIES = 1000  # in memory; the one used longest ago is read again when it is next asked
-BATCH_SIZE = 1000
 NOT_BUILT_YET = Unusable("This speaker has just changed, and their voiceprint is being built.")
 
 
@@ -53,6 +52,7 @@ class LiveGallery:
         self._rebuilder = rebuilder
         self._collection = collection
         self._named = named
+        self._whose = collection, named, recognizer.fingerprint
         self._lock = threading.Lock()
         self._revision = 0
         self._lacking: dict[str, None] = {}
@@ -68,12 +68,13 @@ class LiveGallery:
         with self._lock:
             with self._database.read() as connection:
                 latest = events.latest_revision(connection, self._collection)
+                changed = None  # at the first load, or after a backup was restored
                 if latest and 0 < self._revision <= latest:
-                    ids = events.changed_since(connection, self._collection, self._revision)
-                else:  # the first load, or a backup was restored
-                    ids = speakers.ids_in(connection, self._collection, self._named)
-                    ids += self.gallery.ids()
-            self._reload(ids)
+                    changed = events.changed_since(connection, self._collection, self._revision)
+            if changed is None:
+                self._load()
+            else:
+                self._reload(changed)
             self._revision = latest or 0
         return latest is not None
 
@@ -133,28 +134,40 @@ class LiveGallery:
             with self._database.read() as connection:
                 fingerprint, collection = self.recognizer.fingerprint, self._collection
                 still = voiceprints.lacking(connection, fingerprint, collection=collection)
-            self._reload(sorted(self._lacking.keys() - still))
+            self._reload(self._lacking.keys() - still)
             return len(self._lacking)
 
-    def _reload(self, listed: Iterable[str]) -> None:
-        ids = list(dict.fromkeys(listed))
-        self.gallery.expect(len(ids))
-        for batch in batched(ids, BATCH_SIZE, strict=False):
-            self._reload_batch(batch)
+    def _load(self) -> None:
+        gone = set(self.gallery.ids())
+        with self._database.scan() as connection:
+            self.gallery.expect(speakers.count(connection, self._collection, self._named))
+            for members in voiceprints.all_members(connection, *self._whose):
+                self._put(members)
+                gone.difference_update(id_ for id_, _, _ in members)
+        self._remove(gone)
 
-    def _reload_batch(self, ids: Sequence[str]) -> None:
-        with self._database.read() as connection:
-            fingerprint = self.recognizer.fingerprint
-            members = voiceprints.members(
-                connection, self._collection, self._named, fingerprint, ids
-            )
+    def _reload(self, listed: Iterable[str]) -> None:
+        for ids in batched(dict.fromkeys(listed), voiceprints.BATCH_SIZE, strict=False):
+            with self._database.read() as connection:
+                members = voiceprints.members(connection, *self._whose, ids)
+            self._put(members)
+            self._remove(set(ids).difference(id_ for id_, _, _ in members))
+
+    def _put(self, members: Sequence[voiceprints.Member]) -> None:
         self.gallery.put_all([(id_, name, built or NOT_BUILT_YET) for id_, name, built in members])
-        for speaker_id in set(ids).difference(id_ for id_, _, _ in members):
+        self._settle([id_ for id_, _, _ in members])
+        self._lacking |= {id_: None for id_, _, built in members if built is None}
+
+    def _remove(self, ids: Collection[str]) -> None:
+        for speaker_id in ids:
             self.gallery.remove(speaker_id)
+        self._settle(ids)
+
+    def _settle(self, ids: Collection[str]) -> None:
+        """Count those of them that were waited for."""
         for speaker_id in self._lacking.keys() & ids:
             del self._lacking[speaker_id]
             self._num_built += 1
-        self._lacking |= {id_: None for id_, _, built in members if built is None}
 
     def _impostor_queries(self, ids: Collection[str]) -> dict[str, list[ImpostorQuery]]:
         with self._database.read() as connection:
