@@ -59,6 +59,17 @@ def available_cores() -> int:
     return 1 + max(cores.idle, 0) if cores else 1
 
 
+@contextmanager
+def second_core() -> Iterator[bool]:
+    """Takes an idle core for a library's own thread, and says whether there was one."""
+    cores = _current.get()
+    if cores and cores.idle > 0:
+        with cores.occupy():
+            yield True
+    else:
+        yield False
+
+
 def parallel_map[Item, Result](
     work: Callable[[Item], Result], items: Iterable[Item]
 ) -> list[Result]:

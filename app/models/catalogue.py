@@ -46,6 +46,7 @@ CATALOGUE = {
             megabytes=28,
         ),
         convert=_build_campplus,
+        settings={"two_cores": True},  # a third sooner, with the same result
         benefit="is far more accurate than the built-in engine",
     ),
     "compact": Entry(

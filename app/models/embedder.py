@@ -7,12 +7,12 @@ from pathlib import Path
 import numpy as np
 
 from app.audio.recording import Recording
-from app.cores import parallel_map
+from app.cores import parallel_map, second_core
 from app.errors import AppError, Problem
 from app.features.frames import FRAME_STEP, Floats
 from app.features.vectors import unit
 from app.models.frontend import PRESETS, FrontEnd
-from app.models.network import Network
+from app.models.network import Network, open_session
 
 VERSION = 1  # Raise it with any change that moves embeddings.
 MIN_WINDOW_FRAMES = 50
@@ -23,6 +23,8 @@ LENGTH_TYPES = {"tensor(int64)": np.int64, "tensor(int32)": np.int32}
 
 
 class Embedder(Network):
+    """With `two_cores` it is loaded a second time, for the passes that find a core idle."""
+
     def __init__(
         self,
         name: str,
@@ -31,8 +33,10 @@ class Embedder(Network):
         *,
         front_end: FrontEnd = PRESETS["3d-speaker"],
         window_frames: int = MAX_WINDOW_FRAMES,
+        two_cores: bool = False,
     ) -> None:
         super().__init__(name, file, source_sha256)
+        self._session_of_two = open_session(file, threads=2) if two_cores else self._session
         self.front_end = front_end
         self.window_frames = window_frames
         options = tuple(front_end.model_dump(exclude={"kind"}).values())
@@ -98,5 +102,7 @@ class Embedder(Network):
             for name, dtype in self._lengths.items()
         }
         inputs[self._input] = np.array(features, np.float32, order="C", ndmin=self._rank)
-        (embedding,) = self._session.run([self._output], inputs)
+        with second_core() as has_two:
+            session = self._session_of_two if has_two else self._session
+            (embedding,) = session.run([self._output], inputs)
         return unit(embedding.ravel().astype(np.float32))

@@ -21,10 +21,10 @@ class Network(ABC):
         """Run once before going live, and raise an `AppError` that says what the model lacks."""
 
 
-def open_session(model: Path | bytes) -> onnxruntime.InferenceSession:
-    """A session that computes on its caller's thread alone, so that callers run in parallel."""
+def open_session(model: Path | bytes, threads: int = 1) -> onnxruntime.InferenceSession:
+    """By default it computes on its caller's thread alone, so that callers run in parallel."""
     options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
+    options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     options.enable_mem_pattern = False  # It would keep a plan for every length ever seen.
