@@ -19,14 +19,11 @@ from app.features.frames import SAMPLE_RATE, Floats
 from benchmarks.accuracy import answer, row
 from benchmarks.enrolled import enroll, galleries, read_people, run
 from benchmarks.servers import Server
+from tests.support import pcm
 
 NUM_GALLERIES = 12  # with few, the rate hangs on whether one similar pair is parted
 ENROLLED_SECONDS = 8
 BYTES_A_SECOND = 2 * SAMPLE_RATE
-
-
-def pcm(samples: Floats) -> bytes:
-    return (samples.clip(-1, 1) * 32767).astype("<i2").tobytes()
 
 
 def cut(data: bytes, size: int) -> list[bytes]:

@@ -42,6 +42,11 @@ def wav(audio, rate=RATE, subtype="PCM_16"):
     return file.getvalue()
 
 
+def pcm(*parts):
+    audio = np.concatenate([samples(part) if isinstance(part, str) else part for part in parts])
+    return (audio.clip(-1, 1) * 32767).astype("<i2").tobytes()
+
+
 def cut(name, start, stop):
     """These seconds of an example, as a WAV file."""
     return wav(samples(name)[round(start * RATE) : round(stop * RATE)])

@@ -9,7 +9,17 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from benchmarks.speed import classic, commands, engines, galleries, live, peers
+from benchmarks.speed import (
+    classic,
+    commands,
+    endurance,
+    engines,
+    galleries,
+    interfaces,
+    live,
+    peers,
+    timelines,
+)
 from benchmarks.speed.table import Results
 from benchmarks.speed.workbench import Workbench
 
@@ -18,11 +28,14 @@ SAVED = Path(sys.prefix, "results.json")
 PARTS = {
     "embedding": peers.embedding,
     "http": peers.http,
+    "endurance": endurance.measure,
+    "timelines": timelines.measure,
     "sqlite": galleries.sqlite,
     "postgresql": galleries.postgresql,
     "classic": classic.measure,
     "formats": engines.formats,
     "live": live.measure,
+    "interfaces": interfaces.measure,
     "commands": commands.each_command,
     "transfer": commands.transfer,
     "features": engines.features,

@@ -1,6 +1,7 @@
 """Each command, from its start to its exit, and moving 1,000 speakers."""
 
 from collections.abc import Iterator
+from statistics import median
 
 import numpy as np
 
@@ -31,7 +32,8 @@ def each_command(bench: Workbench) -> Iterator[Row]:
     yield Row("`voiceid models add campplus`", "s", [bench.install_seconds])
     yield timed("--help`", "--help")
     yield timed("enroll --folder`, 10 people with 12 s each", "enroll", "--folder", people)
-    yield timed("identify`, 3 s", "identify", clip)
+    seconds = median(command(data, "identify", clip) for _ in range(5))
+    yield Row("`voiceid identify`, 3 s", "s", [seconds], published=True)
     yield timed("identify`, 20 files of 6 s", "identify", people)
     with running(SERVE, data) as server:
         yield timed("identify --url`, 3 s", "identify", clip, "--url", server.http.base_url)

@@ -8,7 +8,8 @@ from benchmarks.conversations import write_long
 from benchmarks.servers import SERVE, Server, running
 from benchmarks.speed.table import Row
 from benchmarks.speed.workbench import NUM_ENROLLED, Workbench, speech
-from benchmarks.streams import BYTES_A_SECOND, cut, pcm, stream
+from benchmarks.streams import BYTES_A_SECOND, cut, stream
+from tests.support import pcm
 
 TIMELINE_SECONDS = (30, 600)
 STREAM_SECONDS = 10

@@ -4,11 +4,12 @@ import os
 import runpy
 import sys
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from operator import call
 from statistics import median
-from timeit import repeat
+from timeit import repeat, timeit
 
 from app.audio.recording import Recording
 from app.engines.base import Engine
@@ -17,13 +18,14 @@ from app.scoring.query import Query
 from benchmarks.servers import SERVE, VOICEID, Server, running
 from benchmarks.speed.load import Load, enroll_ms, in_turns, uploads
 from benchmarks.speed.table import Row
-from benchmarks.speed.timing import least_ms
+from benchmarks.speed.timing import Work, least_ms
 from benchmarks.speed.workbench import Workbench, speech
 from tests.audio.media import wav
 
 SCRIPT = "tools/peer_service.py"
 PEERS = {"campplus": ("sherpa", "sherpa-onnx"), "compact": ("resemblyzer", "Resemblyzer")}
-NUM_CLIENTS = 32
+NUM_CLIENTS = (4, 32)
+NETWORK = "the network alone"
 
 
 def embedding(bench: Workbench) -> Iterator[Row]:
@@ -42,7 +44,7 @@ def _embed(engine: Engine, samples: Floats) -> Floats:
 
 def http(bench: Workbench) -> Iterator[Row]:
     cores = sorted(os.sched_getaffinity(0))[:2]
-    for name, (peer, title) in PEERS.items():
+    for name, (peer, _) in PEERS.items():
         data = bench.empty_data(engine=name)
         with ExitStack() as stack:
             start = partial(running, settings=data, cores=cores)
@@ -54,11 +56,7 @@ def http(bench: Workbench) -> Iterator[Row]:
             bench.enroll(theirs)
             yield from _three_seconds(bench, name, ours, theirs, alone, workers)
             yield from _other_lengths(bench, name, ours, theirs)
-            files = [wav(speech(bench.people[0], seconds)) for seconds in (3, 20)]
-            times = [in_turns([ours, theirs], partial(enroll_ms, file=file), 9) for file in files]
-            own, peers = zip(*times, strict=True)
-            work = f"`POST /speakers`, `{name}`, 3 s / 20 s"
-            yield Row(work, "ms", own, title, peers, published=True)
+            yield from _enrolling(bench, name, ours, theirs, alone)
 
 
 def _three_seconds(bench: Workbench, name: str, *servers: Server) -> Iterator[Row]:
@@ -67,21 +65,39 @@ def _three_seconds(bench: Workbench, name: str, *servers: Server) -> Iterator[Ro
 
     # What a recording has computed it keeps, so only the network runs again.
     forward = partial(bench.registry.get(name).engine.query, Recording(bench.clips[0]))
-    timers = [partial(load.latency_ms, len(bench.files)) for load in loads[:2]]
+    timers = [partial(load.latency_ms, len(bench.files)) for load in loads[:3]]
     timers.append(lambda: median(repeat(forward, number=1, repeat=10)) * 1000)
-    ours, theirs, network = in_turns(timers, call, 15)
+    ours, theirs, alone, network = in_turns(timers, call, 15)
     yield Row(f"{work}, 1 client", "ms", [ours], peer, [theirs], published=True)
-    yield Row(f"{work}, all but the forward pass", "ms", [ours - network])
+    yield Row(f"{work}, 1 client, one core", "ms", [alone], NETWORK, [network], published=True)
 
-    rates = in_turns(loads, lambda load: load.per_second(NUM_CLIENTS, 1), 5)
-    ours, theirs, alone, workers = rates
-    yield Row(f"{work}, {NUM_CLIENTS} clients", "/s", [ours], peer, [theirs], published=True)
-    yield Row(f"{work}, two cores", "/s", [ours], "one core", [alone])
+    timers = [partial(load.per_second, n, 1) for load in loads[:2] for n in NUM_CLIENTS]
+    timers += [partial(load.per_second, NUM_CLIENTS[-1], 1) for load in loads[2:]]
+    timers.append(partial(_per_second_on_two_threads, forward))
+    few, many, their_few, their_many, alone, workers, network = in_turns(timers, call, 7)
+    clients = f"{work}, {' / '.join(map(str, NUM_CLIENTS))} clients"
+    yield Row(clients, "/s", [few, many], peer, [their_few, their_many], published=True)
+    yield Row(f"{work}, two cores", "/s", [many], NETWORK, [network], published=True)
+    yield Row(f"{work}, two cores", "/s", [many], "one core", [alone], published=True)
     yield Row(f"{work}, two cores and `--workers 2`", "/s", [workers], "one core", [alone])
     ours, theirs = (server.megabytes() for server in servers[:2])
     yield Row(
         f"Resident memory after that load, `{name}`", "MB", [ours], peer, [theirs], published=True
     )
+
+
+def _per_second_on_two_threads(work: Work, count: int = 40) -> float:
+    with ThreadPoolExecutor(2) as pool:
+        return count / timeit(lambda: list(pool.map(call, [work] * count)), number=1)
+
+
+def _enrolling(bench: Workbench, name: str, *servers: Server) -> Iterator[Row]:
+    files = [wav(speech(bench.people[0], seconds)) for seconds in (3, 20)]
+    times = [in_turns(servers, partial(enroll_ms, file=file), 15) for file in files]
+    ours, theirs, alone = zip(*times, strict=True)
+    work, peer = f"`POST /speakers`, `{name}`, 3 s / 20 s", PEERS[name][1]
+    yield Row(work, "ms", ours, peer, theirs, published=True)
+    yield Row(f"{work}, one core", "ms", alone, peer, theirs, published=True)
 
 
 def _other_lengths(bench: Workbench, name: str, *servers: Server) -> Iterator[Row]:

@@ -53,10 +53,11 @@ class Workbench:
     @cached_property
     def registry(self) -> Registry:
         _ = self.install_seconds
+        command({"data_dir": self.scratch}, "models", "pull", "segmentation")
         return Registry(self.scratch / "models")
 
     def empty_data(self, **settings: object) -> Variables:
-        """With campplus installed."""
+        """With campplus and segmentation installed."""
         folder = Path(mkdtemp(dir=self.scratch))
         (folder / "models").symlink_to(self.registry.models.folder)
         return {"data_dir": folder, **settings}

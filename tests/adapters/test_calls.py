@@ -15,8 +15,8 @@ from app.services.keys.access import Role
 from app.storage import tables
 from tests.adapters.framing import SID, media, mulaw, opening
 from tests.fixtures.service import services_of
-from tests.stream.test_stream import pcm, stream
-from tests.support import RATE, enroll, eventually, put_policies, refusal, send
+from tests.stream.test_stream import stream
+from tests.support import RATE, enroll, eventually, pcm, put_policies, refusal, send
 
 
 @contextmanager

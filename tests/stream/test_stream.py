@@ -13,15 +13,10 @@ from app.services.keys.access import Role
 from app.services.recognition.service import RecognitionService
 from app.services.streams.sequential import share_of_final, share_of_look
 from tests.fixtures.service import environment, services_of
-from tests.support import EXAMPLES, RATE, enroll, identify, samples, wav
+from tests.support import EXAMPLES, RATE, enroll, identify, pcm, samples, wav
 
 PAUSE = np.zeros(int(1.5 * RATE), np.float32)
 ALWAYS_NAME = {"max_false_match_rate": 1}  # so that a test does not hang on the calibration
-
-
-def pcm(*parts):
-    audio = np.concatenate([samples(part) if isinstance(part, str) else part for part in parts])
-    return (audio.clip(-1, 1) * 32767).astype("<i2").tobytes()
 
 
 @contextmanager
