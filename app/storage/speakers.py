@@ -69,6 +69,7 @@ _SPEAKERS = select(
         "id", "collection", "name", "metadata", "created_at", "active_at", "consent", "named"
     ]
 )
+_SUMMARIES = select(*speakers.c["id", "collection", "name", "named"])
 _SAMPLES = select(
     *samples.c["speaker_id", "id", "created_at", "digest", "several_voices"],
     filenames.c.filename,
@@ -106,11 +107,14 @@ def exists(connection: Connection, speaker_id: str) -> bool:
     return connection.scalar(select(speakers.c.id).filter_by(id=speaker_id)) is not None
 
 
+def summary(connection: Connection, speaker_id: str) -> SpeakerSummary | None:
+    row = connection.execute(_SUMMARIES.filter_by(id=speaker_id)).first()
+    return SpeakerSummary(*row) if row else None
+
+
 def summaries(connection: Connection, collection: str | None = None) -> dict[str, SpeakerSummary]:
     """The speakers and voices of one collection or of all, by id."""
-    query = select(*speakers.c["id", "collection", "name", "named"])
-    if collection is not None:
-        query = query.where(speakers.c.collection == collection)
+    query = _SUMMARIES if collection is None else _SUMMARIES.filter_by(collection=collection)
     return {row.id: SpeakerSummary(*row) for row in connection.execute(query)}
 
 
@@ -132,10 +136,11 @@ def ids_named(connection: Connection, collection: str, wanted: Iterable[str]) ->
 
 def lookalikes(connection: Connection, collection: str, name: str) -> list[str]:
     """The ids of those whose names look like this one. An exact match comes first."""
-    query = select(speakers.c.id).filter_by(
-        collection=collection, named=True, appearance_digest=names.appearance_digest(name)
+    query = select(*speakers.c["id", "named"]).filter_by(
+        collection=collection, appearance_digest=names.appearance_digest(name)
     )
-    return list(connection.scalars(query.order_by(speakers.c.name_digest != names.digest(name))))
+    rows = connection.execute(query.order_by(speakers.c.name_digest != names.digest(name)))
+    return [row.id for row in rows if row.named]  # as a condition, SQLite would scan for it
 
 
 def page(

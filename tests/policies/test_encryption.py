@@ -113,6 +113,8 @@ def test_a_value_copied_onto_another_row_does_not_open(start):
     assert [one["name"] for one in answer["candidates"]] == ["john"]
     assert "cannot be decrypted" in answer["skipped"][0]["reason"]
     assert refusal(restarted.get(f"/speakers/{linda['id']}")) == (500, "damaged_data")
+    assert restarted.delete(f"/speakers/{linda['id']}").status_code == 204
+    assert [one["name"] for one in restarted.get("/speakers").json()["items"]] == ["john"]
 
 
 def test_a_plain_value_is_not_taken_for_a_sealed_one(start):

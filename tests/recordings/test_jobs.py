@@ -12,9 +12,11 @@ from tests.fixtures.service import services_of
 from tests.storage.test_erasure import on_disk
 from tests.support import (
     EXAMPLES,
+    PHRASE,
     RATE,
     add_recording,
     clip,
+    enroll,
     put_policies,
     refusal,
     samples,
@@ -54,6 +56,17 @@ def test_the_file_is_erased_when_done_unless_it_is_kept(open_client, tmp_path):
     assert refusal(client.get(f"/recordings/{kept['id']}/audio")) == (404, "audio_not_kept")
     assert not any(mark in on_disk(tmp_path / "data") for mark in (b"WAVEfmt", b"fLaC"))
     assert refusal(send(client, "/recordings", "john-3", keep_audio=True))[0] == 422
+
+
+@pytest.mark.parametrize("status", ["done", "failed"])
+def test_a_name_in_among_does_not_outlast_its_speaker(open_client, tmp_path, status):
+    client = open_client(recording_threads=0)
+    speaker = enroll(client, "Wilhelmina", PHRASE)
+    audio = "linda-2" if status == "done" else wav(np.sin(np.arange(3 * RATE) / 4) / 2)
+    work_on(client, recording := send(client, "/recordings", audio, among="Wilhelmina").json())
+    assert when_ended(client, recording)["status"] == status
+    client.delete(f"/speakers/{speaker['id']}").raise_for_status()
+    assert b"Wilhelmina" not in on_disk(tmp_path / "data")
 
 
 def test_bad_input_is_refused_at_once_or_fails_with_its_cause(open_client):

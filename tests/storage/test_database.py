@@ -6,7 +6,7 @@ from contextlib import ExitStack, closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
-from sqlalchemy import text
+from sqlalchemy import event, text
 
 from app.errors import AppError, Problem
 from app.services.container import Services
@@ -16,7 +16,7 @@ from app.storage import events, postgresql
 from app.storage.schema import open_database
 from app.storage.tables import schema
 from tests.fixtures.service import services_of
-from tests.support import enroll, free_port, named
+from tests.support import PHRASE, enroll, free_port, named, send
 
 
 @pytest.fixture
@@ -37,7 +37,7 @@ def record(connection, speaker_id):
 
 def recorded(database):
     with database.read() as connection:
-        return [event.speaker_id for event in events.trail(connection)]
+        return [one.speaker_id for one in events.trail(connection)]
 
 
 def test_the_migrations_make_the_tables_that_the_code_expects(connect, database_url):
@@ -136,7 +136,7 @@ def test_a_half_read_audit_trail_delays_no_purge(connect, monkeypatch):
         trail = events.trail(connection)
         next(trail)
         database.purge_deleted(timeout_seconds=0)
-        assert [event.speaker_id for event in trail] == list("bcde")
+        assert [one.speaker_id for one in trail] == list("bcde")
 
 
 @pytest.mark.parametrize("statement", ["BEGIN IMMEDIATE", "BEGIN; SELECT * FROM events"])
@@ -201,3 +201,29 @@ def test_the_data_folder_is_private(tmp_path, made_beforehand):
         modes = {p.name: stat.S_IMODE(p.stat().st_mode) for p in [folder, *folder.iterdir()]}
     assert {"voiceid.db", "voiceid.db-wal"} < modes.keys()
     assert {name: mode & 0o077 for name, mode in modes.items()} == dict.fromkeys(modes, 0)
+
+
+def test_work_on_one_speaker_never_goes_through_their_whole_collection(service):
+    def note(_connection, _cursor, statement, parameters, _context, is_many):
+        if not is_many and statement.startswith(("SELECT", "UPDATE", "DELETE")):
+            statements[statement] = parameters
+
+    statements, engine = {}, services_of(service).database.engine
+    named(service, PHRASE)  # loads the gallery
+    event.listen(engine, "before_cursor_execute", note)
+    path = f"/speakers/{enroll(service, 'stranger')['id']}"
+    send(service, f"{path}/samples", "stranger-1").raise_for_status()
+    send(service, f"{path}/verify", PHRASE).raise_for_status()
+    named(service, PHRASE, among=["linda", "john"])
+    service.patch(path, json={"name": "Cori"}).raise_for_status()
+    service.delete(path).raise_for_status()
+    service.post("/opt-outs", json={"name": "john"}).raise_for_status()
+    with engine.connect() as connection:
+        steps = [
+            step.detail
+            for statement, parameters in list(statements.items())
+            for step in connection.exec_driver_sql(f"EXPLAIN QUERY PLAN {statement}", parameters)
+            if " speakers " in f"{step.detail} "
+        ]
+    assert steps
+    assert [step for step in steps if "id=?" not in step and "digest=?" not in step] == []

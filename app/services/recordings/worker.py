@@ -53,7 +53,7 @@ class RecordingWorker:
             failure = _failure(error)
             with self.database.write(use_reserve=True) as connection:
                 if failure:
-                    _update(connection, recording, status="failed", error=failure)
+                    _end(connection, recording, status="failed", error=failure)
                 else:
                     _release(connection, recording)
         with self.database.read() as connection:
@@ -144,7 +144,7 @@ class RecordingWorker:
                 audio=AudioQuality.model_validate(heard.found.activity.quality),
             )
             with self.database.write() as connection:
-                if _update(connection, recording, status="done", progress=1, analysis=analysis):
+                if _end(connection, recording, status="done", progress=1, analysis=analysis):
                     for voice, excerpt in excerpts.items():
                         own = [span for span in spans if span[0] == voice]
                         link = links.get(voice)
@@ -155,6 +155,12 @@ def _update(connection: Connection, recording: StoredRecording, **values: object
     """Does nothing, and says so, once the recording is deleted or another worker has it."""
     ours = {"status": "running", "attempts": recording.attempts}
     return recordings.update(connection, recording.id, ours, **values)
+
+
+def _end(connection: Connection, recording: StoredRecording, **values: object) -> bool:
+    """The names in `among` have served, and must not outlast their speakers."""
+    request = recording.request.model_copy(update={"among": None})
+    return _update(connection, recording, request=request, **values)
 
 
 def _release(connection: Connection, recording: StoredRecording) -> None:

@@ -1,5 +1,6 @@
 """Finding, listing, renaming and deleting speakers."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -15,13 +16,22 @@ from app.services.speakers.erasure import erase_speakers
 from app.services.validation import TextValidator, require_visible
 from app.storage import events, names, opt_outs, speakers
 from app.storage.database import Database
-from app.storage.speakers import Order, StoredSpeaker
+from app.storage.speakers import Order, SpeakerSummary, StoredSpeaker
 from voiceid.answers import Policies, Speaker, SpeakerPage
 
 
 def find_speaker(connection: Connection, caller: Caller, speaker_id: str) -> StoredSpeaker:
+    return _find(speakers.get, connection, caller, speaker_id)
+
+
+def _find[Found: (StoredSpeaker, SpeakerSummary)](
+    read: Callable[[Connection, str], Found | None],
+    connection: Connection,
+    caller: Caller,
+    speaker_id: str,
+) -> Found:
     """A speaker outside the caller's collections is as absent as one who never was."""
-    speaker = speakers.get(connection, speaker_id) if speaker_id.isprintable() else None
+    speaker = read(connection, speaker_id) if speaker_id.isprintable() else None
     if speaker is None or not speaker.named or not caller.sees(speaker.collection):
         raise speaker_not_found()
     return speaker
@@ -116,8 +126,9 @@ class SpeakerService:
         return describe(new)
 
     def delete(self, caller: Caller, speaker_id: str) -> None:
+        """It decrypts nothing, so that a damaged record can be erased too."""
         with self._database.erase() as connection:
-            speaker = find_speaker(connection, caller, speaker_id)
+            speaker = _find(speakers.summary, connection, caller, speaker_id)
             erase_speakers(connection, caller.actor, speaker.collection, speaker.id)
 
 
