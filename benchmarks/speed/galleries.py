@@ -59,9 +59,8 @@ def _starts(
     empties = [empty_data() for _ in range(3)]
     for state in ("creating the tables", "empty"):
         yield Row(f"start to first answer, {state}", "s", [median(map(seconds, empties))])
-    yield Row(
-        f"start to first answer, {SIZES[-1]:,} enrolled", "s", [seconds(full)], published=True
-    )
+    usual = median(map(seconds, [full] * 3))
+    yield Row(f"start to first answer, {SIZES[-1]:,} enrolled", "s", [usual], published=True)
 
 
 def _served(bench: Workbench, folders: list[Variables], ids: list[str]) -> Iterator[Row]:

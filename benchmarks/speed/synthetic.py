@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
+from hashlib import sha256
 from itertools import islice
 from uuid import UUID
 
@@ -73,7 +74,7 @@ class SyntheticSpeakers:
         measures = asdict(self._quality)
         for number, (id_, blend) in enumerate(zip(ids, blends, strict=True)):
             name, when = f"speaker {number}", SINCE + timedelta(seconds=number)
-            sample = StoredSample(id_, when, id_, self._quality, False)
+            sample = StoredSample(id_, when, sha256(id_.encode()).hexdigest(), self._quality, False)
             speaker = StoredSpeaker(id_, collection, name, {}, when, (sample,))
             yield (
                 to_row(speaker),
@@ -81,7 +82,7 @@ class SyntheticSpeakers:
                     "id": id_,
                     "speaker_id": id_,
                     "created_at": when,
-                    "digest": id_,
+                    "digest": sample.digest,
                     "several_voices": False,
                     "flac": flacs[number % len(flacs)],
                     **measures,

@@ -1,5 +1,6 @@
 import io
 import pickle
+from contextlib import closing
 from dataclasses import replace
 from zipfile import ZipFile
 
@@ -10,6 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from app.audio.recording import Recording
+from app.cores import Cores
 from app.engines.neural.engine import NeuralEngine
 from app.errors import AppError
 from app.models.campplus import build, quantized
@@ -62,6 +64,15 @@ def test_the_float_graph_matches_the_makers_export(shared, exact, voices):
     frames = Recording(np.concatenate(voices * 2)).filterbank
     for length in (28, 199, 200, 201, 298, 403, 2998):  # A segment ends every 200 frames.
         assert cosine(*sessions, frames[50 : 50 + length]) > 0.9999
+
+
+def test_idle_cores_change_no_embedding(campplus, voices):
+    frames = Recording(np.concatenate(voices)).filterbank
+    lengths = [*np.random.default_rng(0).integers(20, 1000, 12), len(frames)]
+    alone = [campplus.embedder.embed(frames[:length]) for length in lengths]
+    with closing(Cores(2)) as cores, cores.occupy():
+        helped = [campplus.embedder.embed(frames[:length]) for length in lengths]
+    np.testing.assert_array_equal(helped, alone)
 
 
 @pytest.mark.parametrize("condition", ["clean", "telephone", "noisy"])
