@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import partial
 
+MAX_CORES_A_JOB = 4  # more would gain little, and each holds a network's working memory
+
 _current: ContextVar[Cores | None] = ContextVar("cores", default=None)
 
 
@@ -18,6 +20,11 @@ class Cores:
         self.idle = count  # negative while there are more jobs than cores
         self._lock = threading.Lock()
         self._helpers = ThreadPoolExecutor(count, thread_name_prefix="helper")
+
+    @property
+    def available(self) -> int:
+        """To a job that is running: its own core, and some that are idle."""
+        return min(1 + max(self.idle, 0), MAX_CORES_A_JOB)
 
     @contextmanager
     def occupy(self) -> Iterator[None]:
@@ -31,14 +38,15 @@ class Cores:
                 self.idle += 1
 
     def share(self, tasks: deque[Callable[[], None]]) -> None:
-        """Run them all, with a helper on each idle core until another job needs that core."""
+        """Run them all, with helpers on idle cores for as long as no other job needs those."""
 
         def help_out() -> None:
             with self.occupy():
                 while self.idle >= 0 and _run_next(tasks):
                     pass
 
-        helpers = [self._helpers.submit(help_out) for _ in range(min(self.idle, len(tasks) - 1))]
+        wanted = min(self.available, len(tasks)) - 1
+        helpers = [self._helpers.submit(help_out) for _ in range(wanted)]
         try:
             while _run_next(tasks):
                 pass
@@ -54,9 +62,8 @@ class Cores:
 
 
 def available_cores() -> int:
-    """The caller's own, and those that are idle."""
     cores = _current.get()
-    return 1 + max(cores.idle, 0) if cores else 1
+    return cores.available if cores else 1
 
 
 @contextmanager

@@ -48,7 +48,7 @@ def create_app(
     Without `jobs` it takes on no recordings or upkeep, as suits a short command.
     """
     services = Services(settings, registry)
-    threadpool_limits(1)  # requests run side by side, so each gets one core
+    threadpool_limits(1)  # `Cores` shares the cores out
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from app.cores import Cores, parallel_map
+from app.cores import MAX_CORES_A_JOB, Cores, parallel_map
 from tests.support import eventually
 
 WAIT_SECONDS = 60
@@ -30,6 +30,11 @@ def test_every_idle_core_takes_part():
     all_there = threading.Barrier(3, timeout=WAIT_SECONDS)
     with closing(Cores(3)) as cores, cores.occupy():
         assert sorted(parallel_map(lambda _: all_there.wait(), range(3))) == [0, 1, 2]
+
+
+def test_one_job_takes_only_so_many_cores():
+    with closing(Cores(32)) as cores, cores.occupy():
+        assert len(set(parallel_map(thread_of, range(100)))) <= MAX_CORES_A_JOB
 
 
 def test_a_core_that_another_job_has_is_left_to_it():

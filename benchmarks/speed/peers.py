@@ -79,7 +79,9 @@ def _three_seconds(bench: Workbench, name: str, *servers: Server) -> Iterator[Ro
     yield Row(clients, "/s", [few, many], peer, [their_few, their_many], published=True)
     yield Row(f"{work}, two cores", "/s", [many], NETWORK, [network], published=True)
     yield Row(f"{work}, two cores", "/s", [many], "one core", [alone], published=True)
-    yield Row(f"{work}, two cores and `--workers 2`", "/s", [workers], "one core", [alone])
+    yield Row(
+        f"{work}, two cores and `--workers 2`", "/s", [workers], "one core", [alone], published=True
+    )
     ours, theirs = (server.megabytes() for server in servers[:2])
     yield Row(
         f"Resident memory after that load, `{name}`", "MB", [ours], peer, [theirs], published=True
