@@ -7,6 +7,14 @@ import onnxruntime
 
 FATAL_ONLY = 4
 
+# One pool of working memory for all networks, or each would keep the most that it ever needed.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg({}),
+)
+
 
 class Network(ABC):
     """Threads may share one. `source_sha256` is that of the file that it was installed from."""
@@ -27,6 +35,7 @@ def open_session(model: Path | bytes, threads: int = 1) -> onnxruntime.Inference
     options.intra_op_num_threads = threads
     options.inter_op_num_threads = 1
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    options.add_session_config_entry("session.use_env_allocators", "1")
     options.enable_mem_pattern = False  # It would keep a plan for every length ever seen.
     options.log_severity_level = FATAL_ONLY  # Errors are raised as well.
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
