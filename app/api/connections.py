@@ -48,10 +48,20 @@ class SocketConnection(WebSocketsSansIOProtocol):
         self.conn = _SmallFirstMessage(max_size=MAX_FIRST_MESSAGE_BYTES, logger=self.logger)
 
     def data_received(self, data: bytes) -> None:
-        if self.close_sent and len(self.conn.reader.buffer) > MAX_FIRST_MESSAGE_BYTES:
+        is_backed_up = len(self.conn.reader.buffer) > MAX_FIRST_MESSAGE_BYTES
+        if self.close_sent and (is_backed_up or self.conn.parser_exc):
             self.transport.write_eof()  # closing at once could lose the refusal that was sent
         else:
             super().data_received(data)
+
+    def handle_parser_exception(self) -> None:
+        """Refuse a message that is too large or malformed, and let the client close first."""
+        self.queue.put_nowait({"type": "websocket.disconnect", "code": 1006})
+        self.transport.write(b"".join(self.conn.data_to_send()))
+        self.transport.write_eof()
+        self.close_sent = self.disconnected = True
+        if not self.close_timer:
+            self.close_timer = self.loop.call_later(self.close_timeout, self.transport.close)
 
     def connection_lost(self, exc: Exception | None) -> None:
         super().connection_lost(exc)

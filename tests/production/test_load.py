@@ -67,6 +67,15 @@ def test_a_stream_counts_from_its_handshake_and_only_its_first_message_is_small(
         third.recv()
 
 
+def test_a_client_that_is_still_sending_learns_that_its_message_is_too_large(start_server):
+    with plain_socket(start_server()) as connection:
+        connection.sendall(HANDSHAKE)
+        connection.recv(1000)
+        connection.sendall(frame_header(20 * MEGABYTE, 2) + bytes(20 * MEGABYTE))
+        opcode, _, code = struct.unpack_from("!BBH", connection.recv(1000))
+    assert (opcode & 0x0F, code) == (8, 1009)
+
+
 def test_connections_that_send_no_whole_header_are_closed(start_server):
     server = start_server()
     psutil.Process(server.process.pid).rlimit(resource.RLIMIT_NOFILE, (128, 128))
