@@ -11,7 +11,7 @@ from app.errors import AppError
 from voiceid import VoiceIdError
 
 THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
-LAZY_COLLECTION = 500_000  # new objects
+LAZY_COLLECTION = 50_000  # new objects
 
 
 def main() -> None:

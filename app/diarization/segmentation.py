@@ -21,7 +21,7 @@ from app.features.frames import Floats
 from app.models.segmenter import POWERSET, Segmenter
 
 Indices = NDArray[np.intp]
-type Span = tuple[int, int, int]  # a channel, and the frames from a start up to a stop
+type ChunkSpan = tuple[int, int, int]  # a channel, and the frames from a start up to a stop
 
 CHUNK_FRAMES = 1000
 HOP_FRAMES = 800
@@ -70,7 +70,7 @@ def segment(
     if segmenter is None:
         return found
 
-    def listen(batch: Sequence[Span]) -> Floats:
+    def listen(batch: Sequence[ChunkSpan]) -> Floats:
         chunks = [channels[index].excerpt(start, stop).samples for index, start, stop in batch]
         return segmenter.probabilities(np.stack(chunks))
 
@@ -95,7 +95,7 @@ def segment(
     return found
 
 
-def _chunk_spans(speech: Mask) -> list[Span]:
+def _chunk_spans(speech: Mask) -> list[ChunkSpan]:
     """All of one length, and only those that hold speech."""
     length = min(CHUNK_FRAMES, speech.shape[1])
     last = speech.shape[1] - length

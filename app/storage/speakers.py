@@ -118,12 +118,6 @@ def summaries(connection: Connection, collection: str | None = None) -> dict[str
     return {row.id: SpeakerSummary(*row) for row in connection.execute(query)}
 
 
-def ids_in(connection: Connection, collection: str, named: bool = True) -> list[str]:
-    """Oldest first."""
-    query = select(speakers.c.id).filter_by(collection=collection, named=named)
-    return list(connection.scalars(query.order_by(*speakers.c["created_at", "id"])).all())
-
-
 def ids_named(connection: Connection, collection: str, wanted: Iterable[str]) -> dict[str, str]:
     """The ids of those of the names that the collection has."""
     digests = {name: names.digest(name) for name in wanted}

@@ -50,7 +50,7 @@ def work(settings, journal, seed):
     journal.send(("ready", None))
     while True:
         with services.database.read() as connection:
-            ids = speakers.ids_in(connection, "default")
+            ids = list(speakers.summaries(connection, "default"))
         kinds = ["enroll"] * 3 * (len(ids) < MOST_SPEAKERS) + ["delete", "retention", "key"] * bool(
             ids
         )
@@ -76,7 +76,7 @@ def work(settings, journal, seed):
 
 def whole_speakers(settings):
     with opened(settings)[0] as services, services.database.read() as connection:
-        ids = speakers.ids_in(connection, "default")
+        ids = list(speakers.summaries(connection, "default"))
         for id_ in ids:
             (sample,) = speakers.get(connection, id_).samples
             assert read_flac(speakers.read_flac(connection, sample.id)).seconds == 0.75
